@@ -1,0 +1,22 @@
+// Package pluginv1 is version 1 of the wire protocol, shared by orchestrator and
+// package sdk. A plugin's author has no need of it.
+package pluginv1
+
+//go:generate go run -C ../../../tools/protogen . ../.. plugins/sdk/pluginv1/plugin.proto
+
+// The handshake. The cookie only tells a plugin that orchestrator started it.
+const (
+	Version     = 1
+	CookieKey   = "ORCHESTRATOR_PLUGIN"
+	CookieValue = "sidecar"
+)
+
+// BundledFlag, followed by a plugin's name, is the one argument that makes a
+// program serve that bundled plugin.
+const BundledFlag = "--serve-plugin="
+
+// MaxMessage is the size in bytes of the largest message, in either direction.
+const MaxMessage = 64 << 20
+
+// StderrMark, followed by a newline, ends a call's output. See Outcome.StderrMarked.
+const StderrMark = "\x00"
