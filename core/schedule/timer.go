@@ -57,14 +57,13 @@ func (t *Timer) Set(next time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.next = next.Round(0)
-	// An alarm that is now too early costs less to sleep through than to move.
-	if due := t.due(time.Now()); due.Before(t.wake.Add(-rearmSlack)) || !t.next.IsZero() && t.next.Before(t.wake) {
+	// An alarm that is too early costs less to wake for than to move. One that
+	// lies in the past may still be waiting, if the clock has jumped.
+	now := time.Now()
+	if due := t.due(now); due.Before(t.wake) || t.wake.Before(now) {
 		t.arm(due)
 	}
 }
-
-// rearmSlack keeps drift between the wall and monotonic clocks from moving the alarm.
-const rearmSlack = time.Millisecond
 
 // Stop ends the timer. Neither callback runs after it has returned.
 func (t *Timer) Stop() {
