@@ -51,10 +51,6 @@ func (l *launch) skipShell(line string) bool {
 	return true
 }
 
-func nameRune(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_'
-}
-
 // shellChanges reports whether a shell would drop, reset or obey the variable.
 func shellChanges(entry string) bool {
 	name, _, ok := strings.Cut(entry, "=")

@@ -57,6 +57,10 @@ func prepare(spec *Spec) (*launch, error) {
 
 func hasNUL(s string) bool { return strings.IndexByte(s, 0) >= 0 }
 
+func nameRune(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_'
+}
+
 // shellWords splits a shell from its flags, unless the whole is a program's name.
 func (l *launch) shellWords(shell string) []string {
 	words := strings.Fields(shell)

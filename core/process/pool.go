@@ -95,7 +95,10 @@ func (p *Pool) Warm(n int) { p.system.warm(n) }
 
 // Lease has every tree of the pool killed unless it is called again within d,
 // even if this process is frozen by then. Nothing starts while it has run out.
-func (p *Pool) Lease(d time.Duration) { p.system.lease(d) }
+func (p *Pool) Lease(d time.Duration) {
+	const century = 100 * 365 * 24 * time.Hour // no deadline overflows
+	p.system.lease(min(max(d, 0), century))
+}
 
 // Run runs a command until its whole tree is gone and its output is drained.
 // The end of ctx begins the ladder. The error says why it could not start.

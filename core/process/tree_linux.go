@@ -62,7 +62,9 @@ func (s *system) start(ctx context.Context, l *launch, open func() ([3]handle, e
 	if !l.announce {
 		return t, nil
 	}
+	stop := context.AfterFunc(ctx, t.link.wake)
 	m, err := t.link.receive()
+	stop()
 	if m.Kind == keeper.Failed {
 		t.detach()
 		s.release(t.link)
@@ -158,7 +160,7 @@ func (t *tree) prune() {
 }
 
 func (s *system) lease(d time.Duration) {
-	s.deadline.Store(keeper.Now() + int64(min(max(d, 0), 100*365*24*time.Hour)))
+	s.deadline.Store(keeper.Now() + int64(d))
 	s.mu.Lock()
 	links := slices.Collect(maps.Keys(s.all))
 	s.mu.Unlock()

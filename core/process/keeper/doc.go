@@ -3,7 +3,7 @@
 // process and never returns, so it works in any program or test binary.
 //
 // Go initialises a package as soon as its imports allow. This one must import
-// next to nothing, not even os or time, or each keeper pays for the start-up
+// next to nothing on Linux, not even os or time, or each keeper pays for the start-up
 // of every library in the program.
 package keeper
 
