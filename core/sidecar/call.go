@@ -2,7 +2,10 @@
 package sidecar
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -45,6 +48,9 @@ type Call struct {
 	Log io.Writer
 	// Mask, if set, is applied besides Plugin.Mask.
 	Mask func(string) string
+	// Grace is how long the step has to wind up once its context has ended, before
+	// the sidecar is killed. Zero means five seconds.
+	Grace time.Duration
 }
 
 // Result is what a step did. Its paths are absolute. A step that fails may
@@ -67,6 +73,29 @@ type Failure struct {
 	// RetryAfter and Permanent are a notifier's advice on offering the event again.
 	RetryAfter time.Duration
 	Permanent  bool
+
+	cause error
 }
 
 func (f *Failure) Error() string { return f.Message }
+
+// Unwrap returns the cause of the context, if that is what ended the call.
+func (f *Failure) Unwrap() error { return f.cause }
+
+func failf(format string, args ...any) *Failure {
+	return &Failure{Message: fmt.Sprintf(format, args...)}
+}
+
+func (f *Failure) fix(format string, args ...any) *Failure {
+	f.Remedy = fmt.Sprintf(format, args...)
+	return f
+}
+
+func stopped(ctx context.Context, name string) *Failure {
+	f := failf("The plugin %s was stopped before it had finished.", name)
+	f.cause = context.Cause(ctx)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		f.Message = fmt.Sprintf("The plugin %s did not finish in time and was stopped.", name)
+	}
+	return f
+}

@@ -43,8 +43,6 @@ func optionsOf[O any]() ([]Option, error) {
 			return nil, fmt.Errorf("field %s must be an exported string, bool, integer, float, time.Duration or []string", f.Name)
 		case name == "" || flag != "" && !o.Required:
 			return nil, fmt.Errorf(`field %s needs the tag option:"name" or option:"name,required"`, f.Name)
-		case slices.ContainsFunc(options, func(other Option) bool { return other.Name == name }):
-			return nil, fmt.Errorf("two options are named %q", name)
 		case o.Required && o.Default != "":
 			return nil, fmt.Errorf("option %q is required, so it cannot have a default", name)
 		case o.Default != "" && o.set(reflect.New(f.Type).Elem(), o.defaultJSON()) != nil:

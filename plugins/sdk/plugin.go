@@ -21,7 +21,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime/debug"
-	"slices"
 )
 
 // Plugin is a set of actions.
@@ -159,12 +158,9 @@ func (p Plugin) Describe() ([]Declaration, error) {
 		if b.err != nil {
 			return nil, b.err
 		}
-		if slices.ContainsFunc(all, func(d Declaration) bool { return d.Name == b.Name }) {
-			return nil, fmt.Errorf("two actions are named %q", b.Name)
-		}
 		all = append(all, b.Declaration)
 	}
-	return all, nil
+	return all, encodeActions(all).Check()
 }
 
 func (p Plugin) find(name string) (bound, error) {

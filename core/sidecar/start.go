@@ -1,0 +1,228 @@
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"github.com/hashicorp/go-plugin/runner"
+	"google.golang.org/grpc"
+
+	"example.com/orchestrator/core/process"
+	"example.com/orchestrator/core/text"
+	"example.com/orchestrator/plugins/sdk/pluginv1"
+)
+
+// start returns a sidecar that has declared its actions.
+func (h *Host) start(ctx context.Context, p program, to *audience) (*sidecar, error) {
+	if err := p.verify(); err != nil {
+		return nil, err
+	}
+	s := &sidecar{
+		name: p.Name, version: p.version, host: h, gone: make(chan struct{}),
+		output: newOutput(h.log.WithField("plugin", p.Name)),
+	}
+	s.life, s.kill = context.WithCancel(h.open)
+	s.output.attach(to)
+
+	starting, cancel := context.WithTimeout(ctx, h.startTimeout)
+	defer cancel()
+	keep := context.AfterFunc(starting, s.kill)
+	err := s.connect(p)
+	inTime := keep()
+	if inTime && err == nil {
+		return s, nil
+	}
+	if s.kill(); s.process != nil {
+		<-s.gone
+	}
+	s.output.detach()
+	switch {
+	case inTime:
+		return nil, err
+	case ctx.Err() != nil:
+		return nil, stopped(ctx, p.Name)
+	}
+	return nil, failf("The plugin %s was not ready after %s.%s", p.Name, text.Duration(h.startTimeout), s.lastWords()).
+		fix(remedyCommand, p.Name)
+}
+
+const remedyCommand = "Check that the command in [plugins.%s] starts an orchestrator plugin."
+
+func (s *sidecar) connect(p program) error {
+	l := &launcher{sidecar: s, program: p}
+	stdout, stderr := s.output.stream(s.output.emit), s.output.stream(s.output.emitStderr)
+	l.client = plugin.NewClient(&plugin.ClientConfig{
+		HandshakeConfig: plugin.HandshakeConfig{
+			ProtocolVersion: pluginv1.Version, MagicCookieKey: pluginv1.CookieKey, MagicCookieValue: pluginv1.CookieValue,
+		},
+		Plugins:          plugin.PluginSet{},
+		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
+		SkipHostEnv:      true,
+		AutoMTLS:         s.host.mutualTLS,
+		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: socketParent()},
+		GRPCDialOptions: []grpc.DialOption{grpc.WithDefaultCallOptions(
+			grpc.MaxCallRecvMsgSize(pluginv1.MaxMessage), grpc.MaxCallSendMsgSize(pluginv1.MaxMessage))},
+		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, socketDir string) (runner.Runner, error) {
+			l.env, l.socketDir = cmd.Env, socketDir
+			return l, nil
+		},
+		// go-plugin would log the plugin's output unmasked.
+		Logger:     hclog.NewNullLogger(),
+		SyncStdout: stdout, SyncStderr: stderr,
+	})
+	// There is only ever one connection. Without the socket's name, no other
+	// process can call the sidecar, and a host that is killed leaves nothing behind.
+	defer func() { _ = os.RemoveAll(l.socketDir) }()
+
+	client, err := l.client.Client()
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure
+	} else if err != nil {
+		return failf("The plugin %s could not be started: %s.", s.name, s.output.quote(err.Error())).fix(remedyCommand, s.name)
+	}
+	s.conn = client.(*plugin.GRPCClient).Conn
+	response, err := pluginv1.NewPluginClient(s.conn).Describe(s.life, &pluginv1.DescribeRequest{})
+	if err != nil {
+		return s.broke(err)
+	}
+	if s.actions, err = decodeActions(response); err != nil {
+		return failf("The plugin %s is faulty: %s.", s.name, s.output.quote(err.Error()))
+	}
+	return nil
+}
+
+// socketParent is a folder for sockets, whose whole path is limited to about 100
+// bytes and travels in a line that is split at "|".
+func socketParent() string {
+	if runtime.GOOS == "windows" {
+		return ""
+	}
+	for _, dir := range []string{os.TempDir(), os.Getenv("XDG_RUNTIME_DIR")} {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) && len(dir) <= 60 && !strings.ContainsAny(dir, "|\n") {
+			return dir
+		}
+	}
+	return "/tmp"
+}
+
+// launcher is the runner with which go-plugin starts a sidecar in a process
+// pool. It shows go-plugin the handshake and keeps all other output to itself.
+type launcher struct {
+	*sidecar
+	program   program
+	client    *plugin.Client
+	env       []string
+	socketDir string
+	handshake string
+}
+
+// Start returns when the process has printed its handshake.
+func (l *launcher) Start(context.Context) error {
+	first := make(chan string, 1)
+	greeted := false
+	stdout := l.output.stream(func(line string) {
+		if greeted || !isHandshake(line) {
+			l.output.emit(line)
+		}
+		if !greeted {
+			greeted = true
+			first <- line
+		}
+	})
+	if err := l.spawn(stdout, l.output.stream(l.output.emitStderr)); err != nil {
+		return err
+	}
+	select {
+	case l.handshake = <-first:
+	case <-l.gone:
+		if len(first) == 0 {
+			return l.died("before it was ready").fix(remedyCommand, l.name)
+		}
+		l.handshake = <-first
+	}
+	if !isHandshake(l.handshake) {
+		return failf("The plugin %s printed %q on stdout where its handshake belongs.", l.name, l.output.quote(l.handshake)).
+			fix(remedyCommand+" Until it is ready, a plugin may print only on stderr.", l.name)
+	}
+	if version := strings.Split(l.handshake, "|")[1]; version != strconv.Itoa(pluginv1.Version) {
+		return failf("The plugin %s speaks version %s of the protocol, and this orchestrator version %d.", l.name, l.output.quote(version), pluginv1.Version).
+			fix("Upgrade the older of the two.")
+	}
+	return nil
+}
+
+func isHandshake(line string) bool {
+	return strings.HasPrefix(line, "1|") && strings.Count(line, "|") >= 4
+}
+
+func (l *launcher) spawn(stdout, stderr *lines) error {
+	h := l.host
+	h.mu.Lock()
+	if h.open.Err() != nil {
+		h.mu.Unlock()
+		return closed(l.name)
+	}
+	h.running.Add(1)
+	h.mu.Unlock()
+
+	// The ladder is of no use here: a plugin ignores interrupts, and is asked by Cancel.
+	started, err := h.processes.Start(context.Background(), process.Spec{
+		Command: l.program.command, Dir: l.program.Dir, Env: process.Merge(l.program.Environ, l.env...),
+		Stdout: stdout, Stderr: stderr,
+	})
+	if err != nil {
+		h.running.Done()
+		return failf("The plugin %s could not be started: %s.", l.name, l.output.quote(err.Error())).fix(remedyCommand, l.name)
+	}
+	l.process = started
+	go func() {
+		defer h.running.Done()
+		keep := context.AfterFunc(l.life, started.Kill)
+		l.exit = started.Wait()
+		keep()
+		stdout.flush()
+		stderr.flush()
+		close(l.gone)
+		l.client.Kill()
+		l.kill()
+	}()
+	return nil
+}
+
+func (l *launcher) Stdout() io.ReadCloser { return io.NopCloser(strings.NewReader(l.handshake)) }
+func (l *launcher) Stderr() io.ReadCloser { return io.NopCloser(strings.NewReader("")) }
+func (l *launcher) Name() string          { return l.name }
+func (l *launcher) ID() string            { return l.name }
+
+func (l *launcher) Diagnose(context.Context) string { return "" }
+
+func (l *launcher) Wait(context.Context) error {
+	<-l.gone
+	return nil
+}
+
+func (l *launcher) Kill(context.Context) error {
+	l.kill()
+	return nil
+}
+
+func (l *launcher) PluginToHost(network, address string) (string, string, error) {
+	if network == "tcp" && !l.host.mutualTLS {
+		return "", "", failf("The plugin %s listens on TCP, where any user of this machine could call it.", l.name).
+			fix("Make it listen on a Unix socket in the folder $%s.", plugin.EnvUnixSocketDir)
+	}
+	return network, address, nil
+}
+
+func (l *launcher) HostToPlugin(network, address string) (string, string, error) {
+	return network, address, nil
+}
