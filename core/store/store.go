@@ -1,0 +1,206 @@
+// Package store keeps runs, cursors, spend and undelivered notifications in
+// SQLite, or in PostgreSQL for a fleet, behind the same queries. It holds no
+// rules: core/queue decides, inside its transactions.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// Dialect is all that differs between the databases.
+type Dialect struct {
+	// Name is goose's for the database.
+	Name string
+	// Types spells the words in braces in the migrations, as old and new in turn.
+	Types []string
+	// Begin opens a write transaction that excludes every other writer.
+	Begin []string
+	// Clock, if set, selects the database's time in Unix milliseconds.
+	Clock string
+	// Tables counts the tables with the name given as its parameter.
+	Tables string
+	// Rebind rewrites a query's ? parameters, if the driver needs that.
+	Rebind func(query string) string
+}
+
+// Store is an open database. It is safe for concurrent use.
+type Store struct {
+	// Now is the clock of transactions, unless the database has its own.
+	Now func() time.Time
+
+	db      *sql.DB
+	dialect Dialect
+
+	mu      sync.Mutex
+	waiting []*write
+	closed  bool
+	urgent  chan struct{}
+	pending chan struct{}
+	done    chan struct{}
+
+	// writer belongs to the goroutine that commits.
+	writer     *sql.Conn
+	statements map[string]*sql.Stmt
+}
+
+type write struct {
+	fn   func(*Tx) error
+	done chan error
+}
+
+// ErrClosed is returned for a write after Close.
+var ErrClosed = errors.New("the database is closed")
+
+// linger is how long WriteSoon waits for other writes to share its commit.
+const linger = 8 * time.Millisecond
+
+// New takes over db and brings its schema up to date.
+func New(ctx context.Context, db *sql.DB, dialect Dialect) (*Store, error) {
+	s := &Store{
+		Now: time.Now, db: db, dialect: dialect,
+		urgent: make(chan struct{}, 1), pending: make(chan struct{}, 1), done: make(chan struct{}),
+	}
+	if err := s.migrate(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	go s.commitLoop()
+	return s, nil
+}
+
+// Close finishes the writes that are waiting and closes the database.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	signal(s.urgent)
+	signal(s.pending)
+	<-s.done
+	s.dropWriter()
+	return s.db.Close()
+}
+
+// Read calls fn with a consistent view of the database.
+func (s *Store) Read(ctx context.Context, fn func(*Tx) error) error {
+	options := &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
+	view, err := s.db.BeginTx(ctx, options)
+	if err != nil {
+		return fmt.Errorf("reading the database: %w", err)
+	}
+	defer view.Rollback() //nolint:errcheck // Nothing was written.
+	tx := &Tx{store: s, conn: view, statements: map[string]*sql.Stmt{}}
+	tx.readClock()
+	return tx.run(fn)
+}
+
+// Write calls fn in a transaction that excludes all other writers, in every
+// process, and returns once it is on disk. Writes that arrive together share
+// one commit. If one of them fails the others are run again, so fn must not
+// change anything outside the transaction that it could not change twice.
+func (s *Store) Write(fn func(*Tx) error) error { return s.submit(fn, true) }
+
+// WriteSoon is Write for a caller that can wait a few milliseconds, so that a
+// burst of runs pays for few commits.
+func (s *Store) WriteSoon(fn func(*Tx) error) error { return s.submit(fn, false) }
+
+func (s *Store) submit(fn func(*Tx) error, urgent bool) error {
+	w := &write{fn: fn, done: make(chan error, 1)}
+	s.mu.Lock()
+	if s.closed {
+		s.mu.Unlock()
+		return ErrClosed
+	}
+	s.waiting = append(s.waiting, w)
+	s.mu.Unlock()
+	if urgent {
+		signal(s.urgent)
+	}
+	signal(s.pending)
+	return <-w.done
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Store) commitLoop() {
+	defer close(s.done)
+	for range s.pending {
+		select {
+		case <-s.urgent:
+		case <-time.After(linger):
+		}
+		s.mu.Lock()
+		group, closed := s.waiting, s.closed
+		s.waiting = nil
+		s.mu.Unlock()
+
+		for len(group) > 0 {
+			culprit, err := s.commit(group)
+			if culprit < 0 {
+				for _, w := range group {
+					w.done <- err
+				}
+				break
+			}
+			group[culprit].done <- err
+			group = append(group[:culprit], group[culprit+1:]...)
+		}
+		if closed {
+			return
+		}
+	}
+}
+
+// commit runs a group in one transaction. It returns the index of the write
+// that failed, or -1 if the outcome is that of them all.
+func (s *Store) commit(group []*write) (culprit int, err error) {
+	if s.writer == nil {
+		if s.writer, err = s.db.Conn(context.Background()); err != nil {
+			return -1, fmt.Errorf("writing to the database: %w", err)
+		}
+		s.statements = map[string]*sql.Stmt{}
+	}
+	tx := &Tx{store: s, conn: s.writer, statements: s.statements}
+	for _, statement := range s.dialect.Begin {
+		tx.exec(statement)
+	}
+	tx.readClock()
+	culprit = -1
+	if tx.err == nil {
+		for i, w := range group {
+			if err = tx.run(w.fn); err != nil {
+				culprit = i
+				break
+			}
+		}
+	}
+	if err == nil {
+		if tx.exec("COMMIT"); tx.err == nil {
+			return -1, nil
+		}
+		err = tx.err
+	}
+	if _, rollback := s.writer.ExecContext(context.Background(), "ROLLBACK"); rollback != nil {
+		s.dropWriter()
+	}
+	return culprit, err
+}
+
+func (s *Store) dropWriter() {
+	if s.writer == nil {
+		return
+	}
+	for _, statement := range s.statements {
+		_ = statement.Close() // The connection is being given up.
+	}
+	_ = s.writer.Close()
+	s.writer, s.statements = nil, nil
+}
