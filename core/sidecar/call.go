@@ -35,7 +35,7 @@ type Call struct {
 	// Env is the step's own env, with ORCHESTRATOR_JOB, _RUN and _SLOT.
 	Env []string
 	// Scratch is the run's private folder outside the state folder, the same for
-	// all its steps and clean-ups. Large inputs come back as files in it.
+	// all its steps and clean-ups. It must exist: large inputs come back as files in it.
 	Scratch string
 	// Keep is the folder, which may not exist yet, for files kept with the run.
 	Keep string

@@ -49,7 +49,7 @@ func TestActions(t *testing.T) {
 	equal(t, cached, bundled)
 
 	_, err = f.Actions(t.Context(), Plugin{Plugin: job.Plugin{Name: "prob"}})
-	wantFailure(t, err, `no plugin "prob"`, "(probe)")
+	equal(t, fmt.Sprint(err), `There is no plugin "prob". Use a bundled one (probe), or give [plugins.prob] a command.`)
 }
 
 func TestStepSeesTheCall(t *testing.T) {

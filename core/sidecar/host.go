@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"runtime"
 	"strings"
@@ -66,7 +67,16 @@ func (h *Host) Close() {
 func Bundled() []string { return sdk.BundledNames() }
 
 // Actions returns what the plugin declares. The caller must not change it.
+// The text of an error includes its remedy.
 func (h *Host) Actions(ctx context.Context, p Plugin) ([]job.Action, error) {
+	actions, err := h.actions(ctx, p)
+	if f, ok := errors.AsType[*Failure](err); ok && f.Remedy != "" {
+		f.Message, f.Remedy = f.Message+" "+f.Remedy, ""
+	}
+	return actions, err
+}
+
+func (h *Host) actions(ctx context.Context, p Plugin) ([]job.Action, error) {
 	program, err := locate(p)
 	if err != nil {
 		return nil, err

@@ -69,8 +69,10 @@ func (s *sidecar) connect(p program) error {
 		SkipHostEnv:      true,
 		AutoMTLS:         s.host.mutualTLS,
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: socketParent()},
-		GRPCDialOptions: []grpc.DialOption{grpc.WithDefaultCallOptions(
-			grpc.MaxCallRecvMsgSize(pluginv1.MaxMessage), grpc.MaxCallSendMsgSize(pluginv1.MaxMessage))},
+		GRPCDialOptions: []grpc.DialOption{
+			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(pluginv1.MaxMessage), grpc.MaxCallSendMsgSize(pluginv1.MaxMessage)),
+			grpc.WithStaticStreamWindowSize(pluginv1.Window), grpc.WithStaticConnWindowSize(pluginv1.Window),
+		},
 		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, socketDir string) (runner.Runner, error) {
 			l.env, l.socketDir = cmd.Env, socketDir
 			return l, nil

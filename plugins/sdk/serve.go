@@ -36,7 +36,9 @@ func Serve(p Plugin) {
 		},
 		Plugins: plugin.PluginSet{"plugin": service{server: s}},
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(pluginv1.MaxMessage))...)
+			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(pluginv1.MaxMessage),
+				grpc.StaticStreamWindowSize(pluginv1.Window), grpc.StaticConnWindowSize(pluginv1.Window),
+				grpc.NumStreamWorkers(4))...)
 		},
 		Logger: hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: os.Stderr, DisableTime: true}),
 	})

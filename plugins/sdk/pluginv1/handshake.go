@@ -18,5 +18,9 @@ const BundledFlag = "--serve-plugin="
 // MaxMessage is the size in bytes of the largest message, in either direction.
 const MaxMessage = 64 << 20
 
+// Window is the size of gRPC's flow-control window. A fixed one spares each call
+// the pings with which gRPC would measure a network that is not there.
+const Window = 1 << 20
+
 // StderrMark, followed by a newline, ends a call's output. See Outcome.StderrMarked.
 const StderrMark = "\x00"
