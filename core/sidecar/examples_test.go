@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync/atomic"
 	"testing"
 
@@ -62,6 +63,9 @@ func TestGoExample(t *testing.T) {
 func TestNodeExample(t *testing.T) {
 	dir, _ := filepath.Abs(examples + "/journal")
 	_, err := exec.LookPath("node")
+	if err != nil && runtime.GOOS == "windows" {
+		t.Skip("this test needs node, which Wine does not have")
+	}
 	lacking(t, "node", err)
 	_, err = os.Stat(filepath.Join(dir, "node_modules"))
 	lacking(t, "npm ci in "+dir, err)

@@ -53,7 +53,9 @@ func TestCancelLetsTheStepWindUp(t *testing.T) {
 	_, done := f.begin(ctx, c)
 	cause := job.Fail(job.ReasonTimeout, "Too slow.").Err()
 	cancel(cause)
-	equal(t, errors.Is(wantFailure(t, <-done, "was stopped"), cause), true)
+	err := <-done
+	wantFailure(t, err, "was stopped")
+	equal(t, errors.Is(err, cause), true)
 	equal(t, strings.HasSuffix(fmt.Sprint(c.Log), "wound up\n"), true)
 }
 

@@ -197,10 +197,10 @@ func (f *fixture) must(c Call) Result {
 	return result
 }
 
-func (f *fixture) fails(c Call, want ...string) *Failure {
+func (f *fixture) fails(c Call, want ...string) {
 	f.t.Helper()
 	_, err := f.Step(f.t.Context(), c)
-	return wantFailure(f.t, err, want...)
+	wantFailure(f.t, err, want...)
 }
 
 // begin starts a step, and returns its first line and where its error will arrive.
@@ -229,7 +229,7 @@ func (f *fixture) entry(message string) *logrus.Entry {
 	return nil
 }
 
-func wantFailure(t testing.TB, err error, want ...string) *Failure {
+func wantFailure(t testing.TB, err error, want ...string) Failure {
 	t.Helper()
 	failure, ok := errors.AsType[*Failure](err)
 	if !ok {
@@ -240,7 +240,7 @@ func wantFailure(t testing.TB, err error, want ...string) *Failure {
 			t.Errorf("got %q and %q, want %q in them", failure.Message, failure.Remedy, part)
 		}
 	}
-	return failure
+	return *failure
 }
 
 type runLog struct {

@@ -11,7 +11,7 @@ const (
 	CookieValue = "sidecar"
 )
 
-// BundledFlag, followed by a plugin's name, is the one argument that makes a
+// BundledFlag and a plugin's name form the one argument that makes a
 // program serve that bundled plugin.
 const BundledFlag = "--serve-plugin="
 
@@ -22,5 +22,5 @@ const MaxMessage = 64 << 20
 // the pings with which gRPC would measure a network that is not there.
 const Window = 1 << 20
 
-// StderrMark, followed by a newline, ends a call's output. See Outcome.StderrMarked.
+// StderrMark and a newline end a call's output. See Outcome.StderrMarked.
 const StderrMark = "\x00"
