@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"example.com/orchestrator/core/job"
@@ -49,6 +50,9 @@ type File struct {
 	byName    map[string]*job.Job // in lower case
 	schedules map[scheduleKey]*schedule.Schedule
 	origin    origin
+
+	followersOnce sync.Once
+	followers     map[string][]*job.Job
 }
 
 // Web is the [web] table.
@@ -80,6 +84,19 @@ func (f *File) Job(name string) (*job.Job, error) {
 		names[i] = j.Name
 	}
 	return nil, fmt.Errorf("there is no job %q%s", name, hint(name, names))
+}
+
+// Followers returns the jobs that follow the named one.
+func (f *File) Followers(name string) []*job.Job {
+	f.followersOnce.Do(func() {
+		f.followers = map[string][]*job.Job{}
+		for _, j := range f.Jobs {
+			if j.Follows.Job != "" {
+				f.followers[j.Follows.Job] = append(f.followers[j.Follows.Job], j)
+			}
+		}
+	})
+	return f.followers[name]
 }
 
 // Schedule returns the job's schedule, or nil. Equal schedules are shared.
