@@ -118,7 +118,7 @@ func TestFailureKeepsTheSidecar(t *testing.T) {
 	f.fails(c, "panicked: out of cheese")
 	equal(t, strings.Contains(fmt.Sprint(c.Log), "main_test.go"), true)
 
-	f.fails(f.newCall(map[string]any{"waht": "x"}), `no option "waht"`)
+	f.fails(f.newCall(map[string]any{"whot": "x"}), `no option "whot"`)
 	c.Action = "tell"
 	f.fails(c, `no action "tell"`, "do, later")
 	equal(t, f.must(f.doing("nothing")).Message, first)
