@@ -141,7 +141,7 @@ func (s scheduler) verify(ctx context.Context) ([]Finding, error) {
 func schtasks(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "schtasks", args...)
 	// In a console of its own it shows no window, and writes in the OEM code page.
-	cmd.SysProcAttr = withoutWindow()
+	cmd.SysProcAttr, cmd.WaitDelay = withoutWindow(), 5*time.Second
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		err = errors.New(text.Line(consoleText(exit.Stderr), 400))

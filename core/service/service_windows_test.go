@@ -70,7 +70,10 @@ func TestALogoffStopsTheProcessAndWaitsForIt(t *testing.T) {
 	eventually(t, "there is a window", func() bool {
 		select {
 		case <-ended:
-			t.Skip("this desktop has no windows")
+			if windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil {
+				t.Skip(`Wine makes no window without a display, unless HKCU\Software\Wine\Drivers has Graphics=null`)
+			}
+			t.Fatal("the window could not be made")
 		default:
 		}
 		for key := range sessions.Range {

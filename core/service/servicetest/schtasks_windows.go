@@ -68,8 +68,10 @@ func (s System) run() error {
 		return err
 	}
 	cmd := exec.Command(strings.Trim(task.Exec.Command, `"`))
-	// With no creation flags, a console program would share this one's console.
-	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: task.Exec.Command + " " + task.Exec.Arguments}
+	// Task Scheduler has no console or handles to pass on, so a console
+	// program would be given a window of its own.
+	_, _, _ = syscall.NewLazyDLL("kernel32.dll").NewProc("FreeConsole").Call()
+	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: task.Exec.Command + " " + task.Exec.Arguments, NoInheritHandles: true}
 	cmd.Dir = task.Exec.WorkingDirectory
 	cmd.Env = append(inherit("SystemRoot", "ComSpec", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"),
 		"PATH="+filepath.Join(os.Getenv("SystemRoot"), "system32"))
