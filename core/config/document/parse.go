@@ -30,6 +30,9 @@ type Fault struct {
 func Parse(source string) (*Node, []Fault) {
 	s := scanner{text: source, line: 1, root: &Node{Kind: Table}}
 	s.file()
+	if s.nodes > MaxNodes {
+		s.fault(s.line, nil, "the file has more than %d values; split it", MaxNodes)
+	}
 	if s.exhausted() {
 		return nil, s.faults
 	}

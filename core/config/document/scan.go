@@ -136,7 +136,7 @@ func (s *scanner) key(table *Node, depth int) (*Node, string, int, bool) {
 
 func (s *scanner) within(at *Node, depth int) bool {
 	if s.nodes > MaxNodes {
-		return s.fault(s.line, nil, "the file has more than %d values; split it", MaxNodes)
+		return false // Parse reports it
 	}
 	return depth <= MaxDepth || s.fault(s.line, at, "this is nested more than %d deep, which no setting needs", MaxDepth)
 }
@@ -235,9 +235,6 @@ func (s *scanner) node(parent *Node, key string, kind Kind) *Node {
 	n := &s.spare[0]
 	s.spare, s.nodes = s.spare[1:], s.nodes+1
 	*n = Node{Parent: parent, Key: key, Line: s.line, Kind: kind}
-	if s.nodes == MaxNodes+1 {
-		s.within(parent, 0)
-	}
 	parent.add(n)
 	return n
 }
