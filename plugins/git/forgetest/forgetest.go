@@ -1,0 +1,204 @@
+// Package forgetest is a stand-in, on loopback, for the pull request API of
+// GitHub or GitLab. It refuses what the real one is documented to refuse.
+package forgetest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"unicode/utf8"
+)
+
+// Token is the only token that a Server accepts.
+const Token = "made-up-forge-token"
+
+// Pull is a pull request or a merge request.
+type Pull struct {
+	Number                    int
+	Branch, Base, Title, Body string
+	Draft, Closed             bool
+	// Fork says that Branch is in another repository.
+	Fork bool
+	// Updates counts the edits.
+	Updates int
+}
+
+// Server serves one project. Set its fields before the first request.
+type Server struct {
+	// API is the value for api_url.
+	API string
+	// HasBranch, if set, says which branches exist.
+	HasBranch func(name string) bool
+	// Intercept, if set, gets each request, with the handler that would have.
+	Intercept func(w http.ResponseWriter, r *http.Request, next http.Handler)
+
+	gitlab  bool
+	project string
+	mu      sync.Mutex
+	pulls   []Pull
+}
+
+// New starts a server of the kind "github" or "gitlab" for a project such as "acme/app".
+func New(t testing.TB, kind, project string) *Server {
+	s := &Server{gitlab: kind == "gitlab", project: project}
+	root, collection, edit := "/api/v3", "/repos/{owner}/{name}/pulls", "PATCH "
+	if s.gitlab {
+		root, collection, edit = "/api/v4", "/projects/{id}/merge_requests", "PUT "
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET "+root+collection, s.handler(s.list))
+	mux.Handle("POST "+root+collection, s.handler(s.create))
+	mux.Handle(edit+root+collection+"/{number}", s.handler(s.update))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.Intercept != nil {
+			s.Intercept(w, r, mux)
+		} else {
+			mux.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	s.API = server.URL + root
+	return s
+}
+
+// Pulls returns the pull requests, oldest first.
+func (s *Server) Pulls() []Pull {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.pulls)
+}
+
+// Add puts in a pull request that someone else opened.
+func (s *Server) Add(p Pull) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p.Number = len(s.pulls) + 1
+	s.pulls = append(s.pulls, p)
+}
+
+type object = map[string]any
+
+func (s *Server) handler(serve func(*http.Request, Pull) (int, any)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		project := r.PathValue("owner") + "/" + r.PathValue("name")
+		if s.gitlab {
+			project = r.PathValue("id")
+		}
+		var status int
+		var answer any
+		switch given, problem := s.read(r); {
+		case r.Header.Get("Authorization") != "Bearer "+Token:
+			status, answer = http.StatusUnauthorized, object{"message": "Bad credentials"}
+		case project != s.project:
+			status, answer = http.StatusNotFound, object{"message": "Not Found"}
+		case problem != "":
+			status, answer = s.invalid(problem)
+		default:
+			status, answer = serve(r, given)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(answer) // The client's test notices.
+	}
+}
+
+func (s *Server) read(r *http.Request) (p Pull, problem string) {
+	if r.Method == http.MethodGet {
+		return p, ""
+	}
+	var given map[string]json.RawMessage
+	if r.Header.Get("Content-Type") != "application/json" || json.NewDecoder(r.Body).Decode(&given) != nil {
+		return p, "the body is not JSON"
+	}
+	fields, maxTitle, maxBody := object{"title": &p.Title, "body": &p.Body, "head": &p.Branch, "base": &p.Base, "draft": &p.Draft}, 256, 65536
+	if s.gitlab {
+		fields, maxTitle, maxBody = object{"title": &p.Title, "description": &p.Body, "source_branch": &p.Branch, "target_branch": &p.Base}, 255, 1<<20
+	}
+	for name, value := range given {
+		if json.Unmarshal(value, fields[name]) != nil {
+			return p, name + " is invalid"
+		}
+	}
+	if p.Title == "" || utf8.RuneCountInString(p.Title) > maxTitle || utf8.RuneCountInString(p.Body) > maxBody {
+		return p, "the title is missing, or it or the body is too long"
+	}
+	p.Draft = p.Draft || s.gitlab && strings.HasPrefix(p.Title, "Draft:")
+	return p, ""
+}
+
+func (s *Server) invalid(message string) (int, any) {
+	if s.gitlab {
+		return http.StatusBadRequest, object{"error": message}
+	}
+	return http.StatusUnprocessableEntity, object{"message": "Validation Failed", "errors": []object{{"resource": "PullRequest", "code": "custom", "message": message}}}
+}
+
+func (s *Server) list(r *http.Request, _ Pull) (int, any) {
+	query, found := r.URL.Query(), []object{}
+	owner, _, _ := strings.Cut(s.project, "/")
+	for _, p := range slices.Backward(s.pulls) {
+		// GitHub passes over a head that lacks its owner.
+		head := query.Get("head")
+		match := (!p.Closed || query.Get("state") == "all") && (!strings.Contains(head, ":") || !p.Fork && head == owner+":"+p.Branch)
+		if s.gitlab {
+			match = (!p.Closed || query.Get("state") != "opened") && (!query.Has("source_branch") || query.Get("source_branch") == p.Branch)
+		}
+		if match {
+			found = append(found, s.show(p))
+		}
+	}
+	return http.StatusOK, found
+}
+
+func (s *Server) create(_ *http.Request, p Pull) (int, any) {
+	if p.Branch == "" || p.Base == "" || p.Branch == p.Base || s.HasBranch != nil && (!s.HasBranch(p.Branch) || !s.HasBranch(p.Base)) {
+		return s.invalid("the branches are invalid")
+	}
+	if slices.ContainsFunc(s.pulls, func(o Pull) bool { return !o.Closed && !o.Fork && o.Branch == p.Branch && o.Base == p.Base }) {
+		if s.gitlab {
+			return http.StatusConflict, object{"message": []string{"Another open merge request already exists for this source branch"}}
+		}
+		return s.invalid("A pull request already exists for " + p.Branch + ".")
+	}
+	p.Number = len(s.pulls) + 1
+	s.pulls = append(s.pulls, p)
+	return http.StatusCreated, s.show(p)
+}
+
+func (s *Server) update(r *http.Request, given Pull) (int, any) {
+	number, _ := strconv.Atoi(r.PathValue("number"))
+	if number < 1 || number > len(s.pulls) {
+		return http.StatusNotFound, object{"message": "Not Found"}
+	}
+	p := &s.pulls[number-1]
+	p.Title, p.Body, p.Updates = given.Title, given.Body, p.Updates+1
+	if s.gitlab {
+		p.Draft = given.Draft
+	}
+	return http.StatusOK, s.show(*p)
+}
+
+func (s *Server) show(p Pull) object {
+	if !s.gitlab {
+		return object{
+			"id": 9000 + p.Number, "number": p.Number, "html_url": fmt.Sprintf("https://github.example/%s/pull/%d", s.project, p.Number),
+			"title": p.Title, "draft": p.Draft, "head": object{"ref": p.Branch}, "base": object{"ref": p.Base},
+		}
+	}
+	source := 1
+	if p.Fork {
+		source = 2
+	}
+	return object{
+		"id": 9000 + p.Number, "iid": p.Number, "web_url": fmt.Sprintf("https://gitlab.example/%s/-/merge_requests/%d", s.project, p.Number),
+		"title": p.Title, "draft": p.Draft, "source_branch": p.Branch, "target_branch": p.Base, "source_project_id": source, "target_project_id": 1,
+	}
+}
