@@ -18,7 +18,7 @@ func inhibit(ctx context.Context) (func(), error) {
 	if err != nil {
 		return nil, fmt.Errorf("logind is out of reach: %w", err)
 	}
-	defer bus.Close()
+	defer func() { _ = bus.Close() }()
 	logind := bus.Object("org.freedesktop.login1", "/org/freedesktop/login1")
 	// "sleep" also stops a desktop's own timer, but the usual policy refuses it
 	// to a user who is not logged in. "idle" is enough when there is no desktop.

@@ -38,7 +38,7 @@ func expect(t *testing.T, dir, greeting string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	fmt.Fprint(conn, "?")
 	if got, err := io.ReadAll(conn); string(got) != greeting {
 		t.Fatalf("read %q, %v; want %q", got, err, greeting)

@@ -13,7 +13,7 @@ func TestAPipeOfAnotherUserIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	other, err := windows.CreateWellKnownSid(windows.WinLocalServiceSid)
 	if err != nil {
 		t.Fatal(err)

@@ -88,7 +88,7 @@ func serve() int {
 		}))
 	}()
 	go func() {
-		if poll(ctx, func() (bool, error) { return os.Remove(stopFile(*stateDir)) == nil, nil }) == nil {
+		if poll(ctx, func() (bool, error) { return TakeStopFile(*stateDir), nil }) == nil {
 			ending <- "file"
 		} else {
 			ending <- "ladder"

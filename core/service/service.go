@@ -118,7 +118,7 @@ func (d Definition) Install(ctx context.Context) (notes []string, err error) {
 	if err := d.record(); err != nil {
 		return nil, err
 	}
-	if before != stopped && (old.Executable != d.Executable || old.Config != d.Config || !slices.Equal(old.Env, d.Env)) {
+	if before == running && (old.Executable != d.Executable || old.Config != d.Config || !slices.Equal(old.Env, d.Env)) {
 		notes = append(notes, "The daemon still runs with the earlier settings. To use the new ones, run: orchestrator service stop, then orchestrator service start")
 	}
 	notes = append(append(notes, m.notes(ctx)...), sleepNote)
@@ -154,7 +154,7 @@ func (d Definition) Start(ctx context.Context) error {
 	case status.Answering && status.Running:
 		return nil
 	case status.Answering:
-		return errors.New("a daemon that was started by hand holds the state folder; run: orchestrator stop, then orchestrator service start")
+		return errors.New("a daemon that was started by hand, or is still stopping, holds the state folder; run: orchestrator stop, then orchestrator service start")
 	}
 	// A service that is running but silent is waiting to restart, for up to
 	// five minutes. Whoever asks for a start wants it now.

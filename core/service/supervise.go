@@ -108,12 +108,24 @@ func waitOut(ctx context.Context, delay time.Duration, stateDir string) bool {
 	end := time.Now().Add(delay)
 	asked := false
 	err := poll(ctx, func() (bool, error) {
-		if asked = exists(stopFile(stateDir)); asked {
-			_ = os.Remove(stopFile(stateDir))
-		}
+		asked = TakeStopFile(stateDir)
 		return asked || !time.Now().Before(end), nil
 	})
 	return err == nil && !asked
+}
+
+// TakeStopFile reports whether the state folder has a file named stop, and
+// removes it so that it does not stop the next daemon as well.
+func TakeStopFile(stateDir string) bool {
+	path := stopFile(stateDir)
+	if !exists(path) {
+		return false
+	}
+	// Windows removes no file that its writer, or a virus scanner, still has open.
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	_ = poll(ctx, func() (bool, error) { return remove(path) == nil, nil })
+	return true
 }
 
 // CancelRestart stops a supervisor that is waiting to restart its daemon, and

@@ -48,7 +48,11 @@ func TestAStopDuringTheDelayPreventsTheRestart(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			time.AfterFunc(time.Second, map[string]func(){
-				"file":    func() { _ = os.WriteFile(stopFile(dir), nil, 0o600) },
+				"file": func() {
+					f, _ := os.Create(stopFile(dir))
+					time.Sleep(time.Second) // A slow writer.
+					f.Close()
+				},
 				"signal":  cancel,
 				"command": func() { _, _ = CancelRestart(dir) },
 			}[how])
@@ -59,6 +63,7 @@ func TestAStopDuringTheDelayPreventsTheRestart(t *testing.T) {
 				}
 				return errCrash
 			}))
+			time.Sleep(time.Minute)
 			if waiting, err := CancelRestart(dir); waiting || err != nil || exists(stopFile(dir)) {
 				t.Errorf("%s: afterwards waiting = %v, %v; stop file = %v", how, waiting, err, exists(stopFile(dir)))
 			}

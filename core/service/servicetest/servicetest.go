@@ -1,5 +1,3 @@
-//go:build linux || windows
-
 // Package servicetest stands in for systemctl, loginctl and schtasks, so that a
 // test can install a service without touching the machine. The stand-ins read
 // the unit or task and really start what it says, in a bare environment.

@@ -118,7 +118,7 @@ func (s System) manage() error {
 		args := words(strings.ReplaceAll(s.setting("ExecStart"), "$$", "$"))
 		daemon := exec.Command(args[0], args[1:]...)
 		daemon.Env = slices.Concat([]string{"PATH=/usr/bin:/bin"}, inherit("HOME", "TMPDIR"), words(s.setting("Environment")))
-		daemon.Dir, daemon.Stdout, daemon.Stderr = "/", log, log
+		daemon.Dir, daemon.Stdout, daemon.Stderr = s.dir, log, log
 		s.Set("SubState", "running")
 		if err := daemon.Start(); err != nil {
 			return err
