@@ -61,6 +61,7 @@ func BenchmarkBurst(b *testing.B) {
 		{"instant", "/bin/true", []string{"/bin/true"}, 256, nil},
 		{"logged", "/bin/echo x", []string{"/bin/echo", "x"}, 256, log},
 		{"shell", "/bin/true;", []string{"/bin/sh", "-c", "/bin/true;"}, 256, nil},
+		{"10ms", "/bin/sleep 0.01", []string{"/bin/sleep", "0.01"}, 256, nil},
 		{"100ms", "/bin/sleep 0.1", []string{"/bin/sleep", "0.1"}, 256, nil},
 		{"serial", "/bin/true", []string{"/bin/true"}, 1, nil},
 	} {

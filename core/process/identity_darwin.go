@@ -37,7 +37,7 @@ func Sweep(runIDs []string) (killed int) {
 	for i := range processes {
 		pid := int(processes[i].Proc.P_pid)
 		words, _ := unix.SysctlRaw("kern.procargs2", pid)
-		id := Getenv(strings.Split(string(words), "\x00"), "ORCHESTRATOR_RUN")
+		id := Getenv(strings.Split(string(words), "\x00"), runVariable)
 		if id != "" && pid != os.Getpid() && slices.Contains(runIDs, id) && unix.Kill(pid, unix.SIGKILL) == nil {
 			killed++
 		}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"example.com/orchestrator/core/process/keeper"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 
 // system is the pool of keepers. A keeper costs several instant commands to
 // start, so in a burst it is quicker to wait for one while they keep coming
-// free, and to start more only while they do not.
+// free, and to start more only while they do not or a core is idle.
 type system struct {
 	step int // keepers started at a time: enough to keep every core busy
 
@@ -163,11 +165,17 @@ func (s *system) grow() {
 	if s.growing = len(s.waiting) > 0; !s.growing {
 		return
 	}
-	if !s.flowing {
+	if !s.flowing || coreIdle() {
 		s.spawn(min(len(s.waiting), s.step) - s.starting)
 	}
 	s.flowing = false
 	s.grower.Reset(tick)
+}
+
+// coreIdle reports whether a core has nothing better to do than to start keepers.
+func coreIdle() bool {
+	n := keeper.Runnable()
+	return n > 0 && n <= runtime.GOMAXPROCS(0)
 }
 
 func (s *system) spawn(n int) {

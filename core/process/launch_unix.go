@@ -15,7 +15,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const systemShell = "/bin/sh"
+const (
+	systemShell = "/bin/sh"
+	runVariable = "ORCHESTRATOR_RUN"
+)
 
 func defaultPath() string { return "/usr/local/bin:/usr/bin:/bin" }
 

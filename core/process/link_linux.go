@@ -3,9 +3,8 @@ package process
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
-	"strconv"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -18,7 +17,6 @@ import (
 // link is the host's side of one keeper.
 type link struct {
 	pid    int
-	mark   uint64
 	socket *os.File
 	conn   syscall.RawConn
 	since  time.Time // when it became idle or busy; guarded by system.mu
@@ -49,18 +47,20 @@ func startKeeper() (k *link, err error) {
 	if err != nil {
 		return nil, err
 	}
-	k = &link{mark: 1<<62 | rand.Uint64N(1<<62), socket: pollable(pair[0]), inbox: make([]byte, 0, 64)}
+	k = &link{socket: pollable(pair[0]), inbox: make([]byte, 0, 64)}
 	k.conn, _ = k.socket.SyscallConn()
 
-	env := []string{keeper.Variable + "=" + strconv.FormatUint(k.mark, 10), "GOMAXPROCS=1", "GOGC=25", "GODEBUG=asyncpreemptoff=1"}
+	env := []string{keeper.Variable + "=1", "GOMAXPROCS=1", "GOGC=25", "GODEBUG=asyncpreemptoff=1"}
 	if path, ok := os.LookupEnv("LD_LIBRARY_PATH"); ok { // an embedding program may not load without it
 		env = append(env, "LD_LIBRARY_PATH="+path)
 	}
+	restore := laxTimers()
 	// A session of its own has no terminal: Ctrl-C does not reach it, and /dev/tty does not open.
 	k.pid, err = syscall.ForkExec("/proc/self/exe", []string{"orchestrator-keeper"}, &syscall.ProcAttr{
 		Dir: "/", Env: env, Sys: &syscall.SysProcAttr{Setsid: true},
 		Files: []uintptr{uintptr(null), uintptr(null), uintptr(null), uintptr(pair[1])},
 	})
+	restore()
 	closeHandle(pair[1])
 	if err != nil {
 		k.socket.Close()
@@ -77,6 +77,19 @@ func startKeeper() (k *link, err error) {
 		return nil, err
 	}
 	return k, nil
+}
+
+// laxTimers lets the timers of a process that is started next fire late. The Go
+// runtime's monitor thread, of no use to a keeper, would else wake every 20 µs
+// around each run and cost nearly as much as the run.
+func laxTimers() (restore func()) {
+	runtime.LockOSThread()
+	before, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(250*time.Millisecond), 0, 0, 0)
+	return func() {
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(before), 0, 0, 0)
+		runtime.UnlockOSThread()
+	}
 }
 
 // end kills and collects the keeper. Until then its pid cannot be reused.

@@ -55,9 +55,13 @@ func TestSweepAfterHostAndKeeperBothDied(t *testing.T) {
 	_ = host.Process.Kill()
 	_, _ = host.Process.Wait()
 	_ = unix.Kill(k.PID, unix.SIGKILL)
-	eventually(t, "the leader died with its keeper", func() bool { return !family[0].Alive() })
+	_ = unix.Kill(family[1].PID, unix.SIGKILL) // leaves the one with no environment
+	eventually(t, "the leader died with its keeper", func() bool { return living(family) == 1 && !k.Alive() })
+	stray := command(actor("self", "hang")...) // has the variable, and no keeper
+	stray.Env = host.Env
+	family = append(family, startHost(t, stray).identities(1)...)
 
-	if n := Sweep([]string{"", id}); n != familySize-1 || living(others) != familySize {
+	if n := Sweep([]string{"", id}); n != 2 || living(others) != familySize {
 		t.Errorf("killed %d, and %d others live", n, living(others))
 	}
 	assertGone(t, family)
@@ -153,6 +157,12 @@ func TestChildrenInheritNothingByAccident(t *testing.T) {
 	c.expect("SigBlk: 0000000000000000 SigIgn: 0000000000000000")
 	c.expect("0 1 2 3") // 3 is the listing
 	c.expect("0")
+
+	// Nor what a keeper sets for itself.
+	const settings = "grep SigIgn /proc/self/status; cat /proc/self/timerslack_ns"
+	if _, got := capture(t, newPool(t), shell(settings)); got != "SigIgn:\t0000000000000000\n50000\n" {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestTheHostsTerminalIsOutOfReach(t *testing.T) {

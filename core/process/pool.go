@@ -164,7 +164,7 @@ func (p *Pool) begin(ctx context.Context, spec *Spec, announce bool) (*Process, 
 		r.abort(job.Stopped(context.Background()))
 	}
 	r.watch(ctx, spec.Idle)
-	if spec.Started != nil {
+	if spec.Started != nil && r.Pid() != 0 {
 		spec.Started(r.Pid())
 	}
 	r.streams.flow()

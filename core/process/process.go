@@ -28,7 +28,7 @@ type Process struct {
 	exit Exit
 }
 
-// Pid is the leader's process id, or 0 if it was stopped before it started.
+// Pid is the leader's process id, or 0 if it was stopped before that was known.
 func (r *Process) Pid() int {
 	if r.tree == nil {
 		return 0

@@ -1,59 +1,75 @@
 package process
 
 import (
+	"hash/fnv"
+	"math/rand/v2"
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"example.com/orchestrator/core/process/keeper"
 )
 
-// Sweep kills this user's processes whose environment has ORCHESTRATOR_RUN set
-// to one of the ids, and those that were in the same tree, and counts them. It
-// is for a crash that took the host and its keepers at once.
+// A mark is a set bit that tells it from a real limit, 40 bits for the run, and the keeper's pid.
+const (
+	markBit = 62
+	pidBits = 22
+)
+
+func newMark(runID string, keeperPID int) uint64 {
+	run := rand.Uint64()
+	if runID != "" {
+		hash := fnv.New64a()
+		_, _ = hash.Write([]byte(runID))
+		run = hash.Sum64()
+	}
+	return 1<<markBit | run<<pidBits%(1<<markBit) | uint64(keeperPID)
+}
+
+// Sweep kills this user's processes that have ORCHESTRATOR_RUN set to one of the
+// ids, or descend from a command that had, and counts them. It is for a crash
+// that took the host and its keepers at once.
 func Sweep(runIDs []string) int {
-	if len(runIDs) == 0 {
+	ids, marks := map[string]bool{}, map[uint64]bool{}
+	for _, id := range runIDs {
+		if id != "" {
+			ids[id], marks[newMark(id, 0)>>pidBits] = true, true
+		}
+	}
+	if len(ids) == 0 {
 		return 0
 	}
-	wanted := make(map[string]bool, len(runIDs))
-	for _, id := range runIDs {
-		wanted[id] = id != ""
-	}
-	marks, ours := map[uint64]bool{}, markOf(os.Getpid())
 	n, _ := killAll(func(pid int) bool {
-		mark := markOf(pid)
-		if marks[mark] {
+		path := "/proc/" + strconv.Itoa(pid)
+		var stat unix.Stat_t
+		if unix.Stat(path, &stat) != nil || int(stat.Uid) != os.Geteuid() {
+			return false
+		}
+		if marks[markOf(pid)>>pidBits] {
 			return true
 		}
-		path := "/proc/" + strconv.Itoa(pid)
-		if info, err := os.Stat(path); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
-			return false
-		}
 		env, _ := os.ReadFile(path + "/environ")
-		if !wanted[Getenv(strings.Split(string(env), "\x00"), "ORCHESTRATOR_RUN")] {
-			return false
-		}
-		if mark != 0 && mark != ours {
-			marks[mark] = true
-		}
-		return true
+		return ids[Getenv(strings.Split(string(env), "\x00"), runVariable)]
 	})
 	return n
 }
 
-// killMarked kills what descends from the keeper with this mark, and reports whether all of it is gone.
-func killMarked(mark uint64) bool {
-	_, gone := killAll(func(pid int) bool { return markOf(pid) == mark })
+// killDescendants kills what a dead keeper left, and reports whether all of it is gone.
+// Its session is for systems that refuse the mark.
+func (t *tree) killDescendants() bool {
+	_, gone := killAll(func(pid int) bool {
+		session, _ := unix.Getsid(pid)
+		return session == t.link.pid || markOf(pid) == t.mark
+	})
 	return gone
 }
 
 // markOf is 0 for a process that descends from no keeper.
 func markOf(pid int) uint64 {
 	var limit unix.Rlimit
-	if unix.Prlimit(pid, keeper.MarkLimit, nil, &limit) != nil || limit.Cur>>62 != 1 {
+	if unix.Prlimit(pid, keeper.MarkLimit, nil, &limit) != nil || limit.Cur>>markBit != 1 {
 		return 0
 	}
 	return limit.Cur

@@ -54,17 +54,23 @@ func (s *system) close() {
 func (s *system) ready() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.renewal.Deadline != 0 && keeper.Now() >= s.renewal.Deadline {
+	if s.lapsed() {
 		return errLapsed
 	}
 	return s.err
 }
+
+func (s *system) lapsed() bool { return s.renewal.Deadline != 0 && keeper.Now() >= s.renewal.Deadline }
 
 func (s *system) lease(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || s.job == 0 {
 		return
+	}
+	if s.lapsed() { // the watchdog may not have acted yet, and must not hit the runs that start now
+		s.endWatchdog()
+		_ = windows.TerminateJobObject(s.job, keeper.LapsedCode)
 	}
 	s.renewal.Deadline = keeper.Now() + int64(d)
 	if _, err := s.renewals.Write(s.renewal.Bytes()); err == nil {

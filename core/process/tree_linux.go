@@ -18,6 +18,7 @@ import (
 // tree is one run in the hands of a keeper.
 type tree struct {
 	pid    int
+	mark   uint64
 	system *system
 	link   *link
 
@@ -89,7 +90,8 @@ func (t *tree) hand(request *keeper.Request, env []string, fds []int) error {
 		same++
 	}
 	request.KeepEnv, request.Env = same, env[same:]
-	k.tree, k.env = t, env
+	t.mark = newMark(Getenv(env, runVariable), k.pid)
+	k.tree, k.env, request.Mark = t, env, t.mark
 	return k.send(keeper.Message{Kind: keeper.Start, Value: deadline, Strings: request.Strings()}, fds...)
 }
 
@@ -128,7 +130,7 @@ func (t *tree) wait() (Exit, error) {
 // lost does the work of a keeper that was killed.
 func (t *tree) lost() Exit {
 	exit := exitOf(syscall.WaitStatus(unix.SIGKILL))
-	exit.Survivors = !killMarked(t.link.mark)
+	exit.Survivors = !t.killDescendants()
 	t.system.drop(t.link)
 	exit.Stopped = new(job.Fail(job.ReasonInterrupted, "The run was killed because its keeper process died.").
 		Fix("See whether the machine ran out of memory or someone killed it, then run the job again."))

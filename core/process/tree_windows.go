@@ -146,7 +146,7 @@ func (t *tree) openMembers() map[int]handle {
 	count := (*[2]uint32)(unsafe.Pointer(&list[0]))[1]
 	members := map[int]handle{}
 	for _, pid := range list[header:][:count] {
-		h, err := windows.OpenProcess(windows.PROCESS_TERMINATE|windows.SYNCHRONIZE|windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
+		h, err := windows.OpenProcess(windows.PROCESS_TERMINATE|windows.SYNCHRONIZE|windows.PROCESS_QUERY_INFORMATION, false, uint32(pid))
 		if err != nil {
 			continue
 		}

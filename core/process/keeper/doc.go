@@ -3,8 +3,8 @@
 // process and never returns, so it works in any program or test binary.
 //
 // Go initialises a package as soon as its imports allow. This one must import
-// next to nothing on Linux, not even os or time, or each keeper pays for the start-up
-// of every library in the program.
+// next to nothing on Linux, not even os or time, or each keeper pays for the
+// start-up of every library in the program.
 package keeper
 
 // Variable is set in the environment of a process that this package takes over.

@@ -15,7 +15,7 @@ const (
 
 // keeper holds one tree at a time. It is a subreaper, so whatever the leader
 // starts stays its descendant, and the tree is gone when it has no children.
-// It runs on one thread and never wakes the Go scheduler on purpose.
+// It runs on the main thread alone.
 type keeper struct {
 	inbox    []byte
 	received []int // descriptors for the next Start
@@ -72,8 +72,14 @@ func (k *keeper) run(r Request, deadline int64) Message {
 		}
 		files[i], sent = uintptr(sent[0]), sent[1:]
 	}
+	setMark(r.Mark)
 	attr := &syscall.ProcAttr{Dir: r.Dir, Env: k.env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}}
 	pid, err := syscall.ForkExec(r.Path, r.Args, attr)
+	// A program that was just written is busy while any fork of its writer has yet to exec.
+	for tries := 0; err == syscall.ETXTBSY && tries < 20; tries++ { //nolint:errorlint // never wrapped
+		sleep(10 * millisecond)
+		pid, err = syscall.ForkExec(r.Path, r.Args, attr)
+	}
 	if err != nil && r.Line != "" {
 		pid, err = syscall.ForkExec("/bin/sh", []string{"/bin/sh", "-c", r.Line}, attr)
 	}
@@ -186,22 +192,11 @@ func wait(other int, timeout int64) bool {
 		fd              int32
 		events, revents int16
 	}{{fd: socket, events: pollIn}, {fd: int32(other), events: pollIn}}
-
-	// Telling the runtime that a thread blocks costs several context switches,
-	// and not telling it costs one every 10 ms: so tell it only of long waits.
-	const brief = 30 * millisecond
-	limit := syscall.NsecToTimespec(brief)
-	if timeout >= 0 && timeout < brief {
-		limit = syscall.NsecToTimespec(timeout)
+	var limit *syscall.Timespec
+	if timeout >= 0 {
+		limit = new(syscall.NsecToTimespec(timeout))
 	}
-	n, _, errno := syscall.RawSyscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&fds)), 2, uintptr(unsafe.Pointer(&limit)), 0, 0, 0)
-	if n == 0 && errno == 0 && (timeout < 0 || timeout > brief) {
-		rest := &limit
-		if limit = syscall.NsecToTimespec(timeout - brief); timeout < 0 {
-			rest = nil
-		}
-		_, _, _ = syscall.Syscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&fds)), 2, uintptr(unsafe.Pointer(rest)), 0, 0, 0)
-	}
+	_, _, _ = syscall.Syscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&fds)), 2, uintptr(unsafe.Pointer(limit)), 0, 0, 0)
 	return fds[0].revents != 0
 }
 

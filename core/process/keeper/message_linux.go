@@ -94,21 +94,24 @@ type Request struct {
 	Streams int
 	// Announce asks for a Started message.
 	Announce bool
+	// Mark is the tree's value of MarkLimit.
+	Mark uint64
 }
 
 // Strings flattens the request for a Start message.
 func (r *Request) Strings() []string {
-	s := make([]string, 0, 7+len(r.Args)+len(r.Env))
+	s := make([]string, 0, 8+len(r.Args)+len(r.Env))
 	s = append(s, r.Dir, r.Path, r.Line, strconv.FormatBool(r.Announce),
-		strconv.Itoa(r.KeepEnv), strconv.Itoa(r.Streams), strconv.Itoa(len(r.Args)))
+		strconv.Itoa(r.KeepEnv), strconv.Itoa(r.Streams), strconv.Itoa(len(r.Args)), strconv.FormatUint(r.Mark, 10))
 	return append(append(s, r.Args...), r.Env...)
 }
 
 func parseRequest(s []string) Request {
-	env := 7 + atoi(s[6])
+	env := 8 + atoi(s[6])
+	mark, _ := strconv.ParseUint(s[7], 10, 64)
 	return Request{
 		Dir: s[0], Path: s[1], Line: s[2], Announce: s[3] == "true",
-		KeepEnv: atoi(s[4]), Streams: atoi(s[5]), Args: s[7:env], Env: s[env:],
+		KeepEnv: atoi(s[4]), Streams: atoi(s[5]), Mark: mark, Args: s[8:env], Env: s[env:],
 	}
 }
 

@@ -34,6 +34,18 @@ func ReadStat(pid int) (Stat, bool) {
 	}, true
 }
 
+// Runnable counts the machine's threads that have or want a core, or is 0 if that is not known.
+func Runnable() int {
+	for _, field := range fields(readFile("/proc/loadavg")) {
+		for i := range len(field) {
+			if field[i] == '/' {
+				return atoi(field[:i])
+			}
+		}
+	}
+	return 0
+}
+
 // Processes lists every pid.
 func Processes() []int { return numbersIn("/proc") }
 

@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"strconv"
 	"syscall"
 	"unsafe"
 )
@@ -13,14 +12,20 @@ const (
 )
 
 // MarkLimit is RLIMIT_LOCKS, which Linux no longer enforces. A keeper sets it to
-// the number in Variable. Every descendant inherits it whatever becomes of its
-// parent, session and environment, so the host can find them if the keeper dies.
+// a Request's Mark. Every descendant inherits it whatever becomes of its parent,
+// session and environment, so they can be found if the keeper dies.
 const MarkLimit = 10
 
+func setMark(mark uint64) {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(MarkLimit, &limit) == nil {
+		limit.Cur = mark
+		_ = syscall.Setrlimit(MarkLimit, &limit)
+	}
+}
+
 func init() {
-	value, _ := syscall.Getenv(Variable)
-	mark, err := strconv.ParseUint(value, 10, 64)
-	if err != nil {
+	if value, _ := syscall.Getenv(Variable); value == "" {
 		return
 	}
 	const setChildSubreaper = 36
@@ -31,11 +36,10 @@ func init() {
 	name := []byte("keeper\x00") // for ps, which would say "exe"
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_NAME, uintptr(unsafe.Pointer(&name[0])), 0)
 
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(MarkLimit, &limit) == nil {
-		limit.Cur = mark
-		_ = syscall.Setrlimit(MarkLimit, &limit)
-	}
+	// The host gave lax timers to the runtime's threads. This one, and so each child, gets the usual.
+	const usualSlack = 50_000
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_TIMERSLACK, usualSlack, 0)
+
 	resetSignals()
 	closeInherited()
 	new(keeper).serve()

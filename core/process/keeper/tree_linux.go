@@ -84,8 +84,9 @@ func Persist(pass func() bool) bool {
 		if spent > Patience {
 			return false
 		}
-		pause := syscall.NsecToTimespec(min(spent/8, 20*millisecond))
-		_ = syscall.Nanosleep(&pause, nil)
+		sleep(min(spent/8, 20*millisecond))
 	}
 	return true
 }
+
+func sleep(d int64) { _ = syscall.Nanosleep(new(syscall.NsecToTimespec(d)), nil) }
