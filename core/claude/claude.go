@@ -66,6 +66,9 @@ type Request struct {
 	// Progress is called when the cost or the allowance changes.
 	// Log and Progress may be nil, and are never called at once.
 	Progress func(Progress)
+
+	// patience replaces defaultPatience in tests.
+	patience time.Duration
 }
 
 // Progress is where an attempt stands.

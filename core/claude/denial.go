@@ -1,0 +1,154 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/orchestrator/core/claude/rule"
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/text"
+)
+
+// Causes of a denial: the CLI's word for a deny rule, and ours for a tool that was not given.
+const (
+	deniedByRule = "rule"
+	deniedAbsent = "absent"
+)
+
+// denial is a refused call, with advice for when no allow rule would help.
+type denial struct {
+	job.Denial
+	shown, advice string
+}
+
+// explain finds the narrowest rule that would have allowed a call.
+func (r *Request) explain(c *call, cause string) denial {
+	d := denial{Denial: job.Denial{Tool: c.tool, Input: shortened(c.input)}, shown: c.tool}
+	if subject := c.subject(); subject != string(c.input) {
+		d.shown += "(" + text.Line(subject, 200) + ")"
+	}
+	args := c.arguments()
+	narrowest := rule.Rule{Tool: rule.Canonical(c.tool)}
+	switch tool := fileTool(rule.Rule{Tool: c.tool, Pattern: "*"}); {
+	case tool != "":
+		narrowest, d.advice = r.pathRule(tool, args)
+	case c.tool == "Bash" || c.tool == "PowerShell":
+		narrowest = rule.Exact(c.tool, strings.TrimSpace(args.Command))
+	case c.tool == "WebFetch":
+		if u, err := url.Parse(args.URL); err == nil {
+			narrowest.Pattern = "domain:" + u.Hostname()
+		}
+	case c.tool == "Skill":
+		narrowest = rule.Exact(c.tool, args.Skill)
+	case c.tool == "AskUserQuestion":
+		d.advice = "Nobody is there to answer: say in the prompt what the agent should decide."
+	}
+	_, err := rule.Parse(narrowest.String())
+	switch {
+	case d.advice != "":
+	case cause == deniedByRule || r.withheld(c.tool):
+		d.advice = fmt.Sprintf("A deny rule forbids it. If it should be allowed, narrow deny in %s.", r.table())
+	case cause == deniedAbsent && r.Agent.Tools != nil:
+		d.advice = fmt.Sprintf("To let it, add %q to tools in %s.", c.tool, r.table())
+	case err != nil || len(narrowest.Pattern) > 1000 || slices.Contains(r.Agent.Allow, narrowest.String()):
+		d.advice = "No rule covers exactly that call. Say in the prompt how to do it with one plain command, or move it to a step."
+	default:
+		d.Rule = narrowest.String()
+	}
+	return d
+}
+
+// pathRule is the rule for a call of a file tool, or advice if there can be none.
+func (r *Request) pathRule(tool string, args arguments) (rule.Rule, string) {
+	path, form := cmp.Or(args.File, args.Notebook), rule.File
+	if path == "" {
+		path, form = args.Path, rule.Tree
+		if path == "" && filepath.IsAbs(args.Pattern) {
+			path = filepath.Dir(args.Pattern[:strings.IndexAny(args.Pattern+"*", "*?[{")] + "x")
+		} else if isFile(path) {
+			form = rule.File
+		}
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(r.Dir, path)
+	}
+	names := spellings(path)
+	protected := r.unreadable()
+	if tool == "Edit" {
+		protected = r.unwritable()
+	}
+	for _, root := range protected {
+		if slices.ContainsFunc(names, func(name string) bool { _, ok := within(root, name); return ok }) {
+			return rule.Rule{}, "Orchestrator keeps every agent from its configuration, its state and Claude's credentials. Tell the agent in the prompt to leave them alone."
+		}
+	}
+	path = names[len(names)-1]
+	inside, ok := within(r.Dir, path)
+	if !ok {
+		return form(tool, path), ""
+	}
+	if tool == "Edit" && slices.ContainsFunc(strings.Split(inside, "/"), func(part string) bool {
+		return slices.Contains([]string{".git", ".claude", ".mcp.json", ".vscode", ".idea"}, part)
+	}) {
+		return rule.Rule{}, "Claude Code lets no rule open that file to an unattended agent. Make the change in an after step."
+	}
+	// Relative, because the next run's folder may be another worktree.
+	relative := form(tool, "/"+inside)
+	relative.Pattern = "." + strings.TrimPrefix(relative.Pattern, "/")
+	return relative, ""
+}
+
+// within gives path relative to root, with slashes, if it is there.
+func within(root, path string) (string, bool) {
+	for _, name := range spellings(root) {
+		if rel, err := filepath.Rel(name, path); err == nil && filepath.IsLocal(rel) {
+			return filepath.ToSlash(rel), true
+		}
+	}
+	return "", false
+}
+
+// withheld reports whether a deny rule takes the whole tool away.
+func (r *Request) withheld(tool string) bool {
+	return slices.ContainsFunc(parsed(r.Agent.Deny), func(denied rule.Rule) bool {
+		matches, _ := filepath.Match(rule.Canonical(denied.Tool), rule.Canonical(tool))
+		return matches && (denied.Pattern == "" || denied.Pattern == "*")
+	})
+}
+
+// refused is the verdict on an attempt that met denials.
+func (r *Request) refused(denials []denial) job.Verdict {
+	var shown, rules, advice []string
+	for _, d := range denials {
+		shown = append(shown, d.shown)
+		if d.Rule != "" {
+			rules = append(rules, quoted(d.Rule))
+		} else {
+			advice = append(advice, d.advice)
+		}
+	}
+	shown, advice = unique(shown), unique(advice)
+	if len(shown) > 3 {
+		shown = append(shown[:3], text.Count(len(shown)-3, "more call"))
+	}
+	if len(rules) > 0 {
+		advice = slices.Insert(advice, 0, fmt.Sprintf("To let it, add to %s:  allow = [%s]", r.table(), strings.Join(unique(rules), ", ")))
+	} else {
+		advice = append(advice, "If the answer is good without that call, set allow_denials = true.")
+	}
+	return job.Fail(job.ReasonPermissionDenied, "The agent was refused %s.", strings.Join(shown, ", ")).Fix("%s", strings.Join(advice, "\n"))
+}
+
+// quoted is s as a TOML string, whose escapes are JSON's.
+func quoted(s string) string {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text.Plain(s))
+	return strings.TrimSpace(b.String())
+}

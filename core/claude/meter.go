@@ -1,0 +1,172 @@
+package claude
+
+import (
+	"cmp"
+	"maps"
+
+	"example.com/orchestrator/core/claude/price"
+	"example.com/orchestrator/core/job"
+)
+
+// systemTokens is about the size of the CLI's system prompt and tools.
+const systemTokens = 3000
+
+// meter follows what one process spends. The CLI's count is the authority for
+// finished responses; list prices fill in until it is read, and for the unfinished.
+type meter struct {
+	model string
+	// fresh means that the conversation's total is this process's alone.
+	fresh bool
+	// baseline is the conversation's cost before the prompt.
+	baseline *reading
+
+	// counted is the cost of finished responses, and largest that of the dearest.
+	counted, largest job.Money
+	// lost estimates output that was sent in streams which broke, and that the CLI does not count.
+	lost job.Money
+	// open is the main thread's response under way, and context the size of its last request.
+	open    *response
+	context price.Usage
+	// cutSubagents is how many had a request under way at the interrupt.
+	cutSubagents int
+
+	// exact is the CLI's final count, once settled is set.
+	exact   job.Money
+	byModel map[string]job.Money
+	settled bool
+}
+
+type response struct {
+	started bool
+	usage   price.Usage
+	bytes   int
+}
+
+// spent is the cost so far, without the responses under way.
+func (m *meter) spent() job.Money {
+	if m.settled {
+		return m.exact + m.lost
+	}
+	return m.counted + m.lost
+}
+
+func (m *meter) request() {
+	m.abandon()
+	m.open = &response{usage: m.context}
+}
+
+func (m *meter) start(msg *message) {
+	m.abandon()
+	m.model = cmp.Or(msg.Model, m.model)
+	m.open = &response{started: true, usage: msg.Usage.over(price.Usage{})}
+	m.context = m.open.usage
+}
+
+func (m *meter) stream(bytes int) {
+	if m.open != nil {
+		m.open.bytes += bytes
+	}
+}
+
+func (m *meter) end(u usage) {
+	if m.open == nil {
+		return
+	}
+	cost := price.Of(m.model).Cost(u.over(m.open.usage))
+	m.counted += cost
+	m.largest, m.open = max(m.largest, cost), nil
+}
+
+// unstreamed takes a response that came whole, as when the CLI gives up on streaming.
+func (m *meter) unstreamed(msg *message) {
+	if m.open != nil && !m.open.started {
+		m.start(msg)
+		m.end(msg.Usage)
+	}
+}
+
+// abandon closes a request that failed. One that the API refused is free; for a
+// stream that broke, the CLI counts the input and not the output.
+func (m *meter) abandon() {
+	if m.open != nil && m.open.started {
+		rates := price.Of(m.model)
+		m.counted += rates.Cost(m.open.usage)
+		m.lost += rates.Cost(price.Usage{Output: price.Tokens(m.open.bytes)})
+	}
+	m.open = nil
+}
+
+// read takes the CLI's count, to which at most so many responses have been added.
+func (m *meter) read(r *reading, responses int) {
+	if r == nil || m.baseline == nil {
+		return
+	}
+	own := job.Dollars(r.Total - m.baseline.Total)
+	m.largest = max(m.largest, (own-m.counted)/job.Money(max(responses, 1)))
+	m.counted = max(own, 0)
+}
+
+// settle takes the cost from a result.
+func (m *meter) settle(e *event) {
+	switch {
+	case len(e.Own) > 0:
+		for model, usage := range e.Own {
+			m.byModel[model] += job.Dollars(usage.Cost)
+			m.exact += job.Dollars(usage.Cost)
+		}
+	case m.baseline != nil:
+		m.exact = max(m.exact, job.Dollars(e.Total-m.baseline.Total))
+	case m.fresh:
+		m.exact = max(m.exact, job.Dollars(e.Total))
+	case e.Own == nil && e.Total > 0:
+		return // The total has earlier attempts in it, and nothing says how much.
+	}
+	m.settled = true
+}
+
+// last takes a reading from after the result, which has what subagents spent since.
+func (m *meter) last(r *reading) {
+	if r == nil || m.baseline == nil {
+		return
+	}
+	if own := job.Dollars(r.Total - m.baseline.Total); own > m.exact {
+		m.exact, m.settled = own, true
+		for model, usage := range r.Models {
+			m.byModel[model] = job.Dollars(usage.Cost - m.baseline.Models[model].Cost)
+		}
+	}
+}
+
+// charge is what the process cost in the end. floor is the least to charge if it never said.
+func (m *meter) charge(floor job.Money) (cost job.Money, byModel map[string]job.Money, estimated bool) {
+	rates := price.Of(m.model)
+	cut := job.Money(m.cutSubagents) * max(m.largest, rates.Cost(m.context))
+	if m.open != nil {
+		usage := m.open.usage
+		usage.Output = max(usage.Output, price.Tokens(m.open.bytes))
+		cut += rates.Cost(usage)
+	}
+	cost = max(m.spent(), 0)
+	switch {
+	case !m.settled:
+		cost, estimated = max(cost+cut, floor), true
+	case cut > 0:
+		// The CLI may have counted the start of a cut response, or none of it.
+		cost, estimated = max(cost, m.counted+m.lost+cut), true
+	case m.exact <= 0 && m.counted > 0:
+		// Some endings report nothing, although responses were seen.
+		cost, estimated = m.counted+m.lost, true
+	default:
+		estimated = m.lost > 0
+	}
+	if cost == 0 {
+		return 0, nil, false
+	}
+	byModel, rest := maps.Clone(m.byModel), cost
+	for _, part := range byModel {
+		rest -= part
+	}
+	byModel[cmp.Or(m.model, "unknown")] += rest
+	maps.DeleteFunc(byModel, func(_ string, part job.Money) bool { return part == 0 })
+	return cost, byModel, estimated
+}
