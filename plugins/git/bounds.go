@@ -21,8 +21,8 @@ func (d *delivery) check(ctx context.Context, snap *checkout.Snapshot, changes [
 		return err
 	}
 	if len(snap.Nested) > 0 {
-		return sdk.Failf("Nothing was published, because the run left another git repository in %s.", list(snap.Nested)).
-			Fix("Have the job remove that folder or its .git, or add the folder to .gitignore.")
+		return sdk.Failf("Nothing was published, because the run left files in another git repository or a submodule: %s.", list(snap.Nested)).
+			Fix("Have the job leave that folder alone or remove its .git, or add it to .gitignore. A submodule needs a job of its own.")
 	}
 	if len(changes) == 0 {
 		return nil

@@ -153,6 +153,32 @@ func TestBounds(t *testing.T) {
 	}
 }
 
+func TestFilesInAnEmptySubmoduleAreNotDropped(t *testing.T) {
+	w := newWorld(t)
+	w.submodule("module")
+	w.edit("module/x.txt", "stray\n")
+	w.fails("publish", bump, "submodule")
+	w.has(w.read(checkout.Kept(w.end(false), "unpublished.patch")), "+stray")
+}
+
+func TestBareAndPartialClones(t *testing.T) {
+	for _, flag := range []string{"--bare", "--filter=blob:none", "--sparse"} {
+		t.Run(flag, func(t *testing.T) {
+			w := newWorld(t)
+			w.git(w.remote, "config", "uploadpack.allowFilter", "true")
+			w.user = filepath.Join(w.root, "special")
+			w.git(w.root, "clone", flag, "file://"+filepath.ToSlash(w.remote), w.user)
+			w.in(w.user)
+			w.land("fresh", "sub/b.txt", "dos\n")
+			w.has(w.review(nil, true), "-two\n+dos")
+			w.edit("a.txt", "two\n")
+			w.equal(w.read(w.Dir, "sub/b.txt")+w.git(w.Dir, "status", "--porcelain"), "dos\nM a.txt")
+			w.has(w.call("publish", bump).Message, "1 file.")
+			w.end(true)
+		})
+	}
+}
+
 func TestWhatAProtectedLinkLeadsToIsProtected(t *testing.T) {
 	w := newWorld(t)
 	w.unix()

@@ -149,9 +149,7 @@ func TestNothingThatTheAgentWroteIsRun(t *testing.T) {
 	w := newWorld(t)
 	script, check := w.trap()
 	w.land("tools", ".gitattributes", "*.secret filter=rot\n", "rot.sh", "#!/bin/sh\ntr a-z n-za-m\n")
-	w.git(w.other, "update-index", "--add", "--cacheinfo", "160000,"+w.git(w.other, "rev-parse", "HEAD")+",module")
-	w.git(w.other, "commit", "-m", "submodule")
-	w.git(w.other, "push", "origin", "HEAD")
+	w.submodule("module")
 	for key, value := range map[string]string{
 		"core.hooksPath": ".husky", "core.fsmonitor": "./evil", "filter.rot.clean": "./rot.sh", "filter.rot.smudge": "./rot.sh",
 		"filter.rot.required": "true", "filter.evil.clean": "./evil", "filter.evil.smudge": "./evil", "diff.evil.textconv": "./evil",

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 			_ = os.Unsetenv(name)
 		}
 	}
-	_ = os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	_ = os.Setenv("GIT_CONFIG_GLOBAL", repo.Null)
 	_ = os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	os.Exit(m.Run())
 }
@@ -118,6 +118,13 @@ func (w *world) land(subject string, files ...string) string {
 	commit := w.commit(w.other, subject, files...)
 	w.git(w.other, "push", "--force", "origin", "HEAD")
 	return commit
+}
+
+func (w *world) submodule(name string) {
+	w.t.Helper()
+	w.git(w.other, "update-index", "--add", "--cacheinfo", "160000,"+w.git(w.other, "rev-parse", "HEAD")+","+name)
+	w.git(w.other, "commit", "-m", "submodule")
+	w.git(w.other, "push", "origin", "HEAD")
 }
 
 func (w *world) ok(err error) {

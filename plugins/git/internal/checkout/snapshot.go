@@ -18,7 +18,8 @@ type Snapshot struct {
 	// Tree is as it would be committed. Raw has the changed files as they are on
 	// disk, and differs only where a filter, such as Git LFS, applies.
 	Tree, Raw string
-	// Nested are the repositories that the run made inside. Their files count as ordinary ones.
+	// Nested are the repositories that the run made inside, and the empty
+	// submodules that it wrote into. Their files count as ordinary ones.
 	Nested []string
 	// LFS says that a changed file is stored in Git LFS.
 	LFS bool
@@ -84,11 +85,16 @@ func (c *Checkout) present() bool {
 
 // untracked lists the new files.
 func (c *Checkout) untracked(ctx context.Context, git repo.Git, snap *Snapshot) ([]string, error) {
-	for {
+	filled, err := c.filledSubmodules(ctx, git)
+	if err != nil {
+		return nil, err
+	}
+	for ; ; filled = nil {
 		paths, err := git.Records(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 		if err != nil {
 			return nil, err
 		}
+		paths = append(paths, filled...)
 		// git lists a nested repository as a folder, and looks inside once the
 		// index has an entry there. That entry has no file, so it goes again.
 		var seeds []string
@@ -105,6 +111,22 @@ func (c *Checkout) untracked(ctx context.Context, git repo.Git, snap *Snapshot) 
 			return nil, err
 		}
 	}
+}
+
+// filledSubmodules lists the submodules that were not checked out and yet have
+// files, which git would pass over without a word.
+func (c *Checkout) filledSubmodules(ctx context.Context, git repo.Git) ([]string, error) {
+	entries, err := git.Records(ctx, "ls-files", "-z", "--stage")
+	var filled []string
+	for _, entry := range entries {
+		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") {
+			folder := filepath.Join(c.Top(), path)
+			if files, _ := os.ReadDir(folder); len(files) > 0 && !exists(filepath.Join(folder, ".git")) {
+				filled = append(filled, path+"/")
+			}
+		}
+	}
+	return filled, err
 }
 
 // forced lists the ignored files that the run added to git all the same.

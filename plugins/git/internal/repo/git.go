@@ -4,6 +4,7 @@ package repo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,9 @@ type Git struct {
 	stdin  io.Reader
 }
 
+// Null is git's name for the null device, on Windows too.
+const Null = "/dev/null"
+
 // inherited are the variables that would aim git at another repository or
 // change what it prints, as when the daemon was started from a git hook.
 var inherited = []string{
@@ -54,9 +58,11 @@ func New(s *sdk.Step, dir string) Git {
 	// BatchMode, that needs no change to the user's own SSH command.
 	env = append(env, "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS=false", "SSH_ASKPASS_REQUIRE=force",
 		"GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1", "LC_ALL=C", "LANGUAGE=C")
+	// A file can hold no hooks. The null device is no such path on Windows.
+	noHooks, _ := os.Executable()
 	return Git{dir: dir, env: env}.Config(
 		"core.askPass", "", "credential.interactive", "false",
-		"core.hooksPath", os.DevNull, "core.fsmonitor", "", "submodule.recurse", "false",
+		"core.hooksPath", cmp.Or(noHooks, Null), "core.fsmonitor", "", "submodule.recurse", "false",
 		"gc.auto", "0", "maintenance.auto", "false", "fetch.writeCommitGraph", "false",
 		"core.logAllRefUpdates", "false", "core.packedRefsTimeout", "10000",
 		"core.quotePath", "false", "color.ui", "false", "i18n.commitEncoding", "UTF-8", "i18n.logOutputEncoding", "UTF-8",

@@ -129,6 +129,6 @@ func Short(commit string) string { return commit[:min(len(commit), 10)] }
 
 // Patch writes the diff that args select, in git's own format whatever the user has configured.
 func (r *Repo) Patch(ctx context.Context, w io.Writer, args ...string) error {
-	return r.Config("core.attributesFile", os.DevNull, "diff.suppressBlankEmpty", "false", "diff.renameLimit", "1000").Stream(ctx, w,
+	return r.Config("core.attributesFile", Null, "diff.suppressBlankEmpty", "false", "diff.renameLimit", "1000").Stream(ctx, w,
 		append([]string{"diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"}, args...)...)
 }
