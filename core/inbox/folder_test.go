@@ -259,8 +259,10 @@ func TestWatch(t *testing.T) {
 			t.Fatalf("a missing folder has %s", name)
 		}
 		// Windows keeps the name until the watch on it has been given up.
-		for limit := time.Now().Add(time.Minute); os.Mkdir(f.dir, 0o700) != nil && time.Now().Before(limit); {
-			time.Sleep(10 * time.Millisecond)
+		for limit := time.Now().Add(time.Minute); os.Mkdir(f.dir, 0o700) != nil; time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(limit) {
+				t.Fatal("the folder cannot be made again")
+			}
 		}
 		moveIn(t, f, "again.md")
 		expect("again.md", "moved")

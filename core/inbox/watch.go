@@ -3,6 +3,7 @@ package inbox
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"time"
 )
 
@@ -57,7 +58,9 @@ func (f *Folder) follow(ctx context.Context, wake func()) {
 			}
 			return
 		case <-tick.C:
-			if now, _ := os.Stat(f.dir); lost == nil || !present || !os.SameFile(folder, now) {
+			// On Windows a deleted folder can linger, emptied, until its watch is given up.
+			emptied := !exists(filepath.Join(f.dir, runningDir))
+			if now, _ := os.Stat(f.dir); lost == nil || emptied || !present || !os.SameFile(folder, now) {
 				return
 			}
 			scan = true
