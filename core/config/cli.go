@@ -1,25 +1,53 @@
 package config
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"example.com/orchestrator/core/job"
 )
 
 // billedTo says which way of paying a variable gives or selects, if any.
-func billedTo(name string) job.Billing {
+func billedTo(name string, v job.Value) job.Billing {
 	switch name = strings.ToUpper(name); name {
 	case "ANTHROPIC_API_KEY", "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR":
 		return job.BillingAPIKey
-	case "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_REFRESH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR":
-		return job.BillingSubscription
-	case "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY", "AWS_BEARER_TOKEN_BEDROCK",
-		"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY":
+	case "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", "ANTHROPIC_AWS_API_KEY", "AWS_BEARER_TOKEN_BEDROCK",
+		"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_MANTLE",
+		"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_GATEWAY":
 		return job.BillingProvider
+	case "ANTHROPIC_CUSTOM_HEADERS":
+		for line := range strings.Lines(strings.ToLower(v.Text)) {
+			switch header, _, _ := strings.Cut(line, ":"); strings.TrimSpace(header) {
+			case "x-api-key":
+				return job.BillingAPIKey
+			case "authorization":
+				return job.BillingProvider
+			}
+		}
+	}
+	if strings.HasPrefix(name, "CLAUDE_CODE_OAUTH_") {
+		return job.BillingSubscription
 	}
 	return ""
+}
+
+// checkModel gives Anthropic's names their letter case. A provider's own names
+// for its deployments keep theirs.
+func checkModel(l *loader, s string) (string, error) {
+	s, err := checkWord(l, s)
+	if strings.HasSuffix(s, ".") || strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return "", fmt.Errorf(`%s is not a model's name; write one in plain letters with no full stop, such as "haiku"`, quote(s))
+	}
+	lower := strings.ToLower(s)
+	if alias, _, _ := strings.Cut(lower, "["); strings.HasPrefix(lower, "claude-") || slices.Contains([]string{"haiku", "sonnet", "opus", "fable"}, alias) {
+		return lower, err
+	}
+	return s, err
 }
 
 // timerNames are the variables that bound how long the CLI may wait in silence.

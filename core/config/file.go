@@ -74,9 +74,12 @@ func scheduleOf(j *job.Job) scheduleKey {
 	return scheduleKey{j.Timezone, strings.Join(j.Schedules, "\n")}
 }
 
-// Job finds a job by its name in any letter case.
+// Lookup finds a job by its name in any letter case, or returns nil.
+func (f *File) Lookup(name string) *job.Job { return f.byName[strings.ToLower(name)] }
+
+// Job is Lookup with an error that suggests a name.
 func (f *File) Job(name string) (*job.Job, error) {
-	if j := f.byName[strings.ToLower(name)]; j != nil {
+	if j := f.Lookup(name); j != nil {
 		return j, nil
 	}
 	names := make([]string, len(f.Jobs))

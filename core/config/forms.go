@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -52,20 +53,34 @@ func textual(label string, check func(*loader, string) (string, error)) form[str
 	}, quoteIfSet}
 }
 
-// word is text without spaces, such as a model's name. It may be empty.
-func word() form[string] {
-	return textual("text", func(_ *loader, s string) (string, error) {
-		if s = strings.TrimSpace(s); strings.ContainsAny(s, " \t\n\x00,") {
-			return "", fmt.Errorf("%s is more than one word; write a single name", quote(s))
+// word is text without spaces, such as a secret's name. It may be empty.
+func word() form[string] { return textual("text", checkWord) }
+
+func checkWord(_ *loader, s string) (string, error) {
+	if s = strings.TrimSpace(s); strings.ContainsFunc(s, func(r rune) bool { return r == ' ' || r == ',' || !unicode.IsPrint(r) }) {
+		return "", fmt.Errorf("%s is more than one word; write a single name", quote(s))
+	}
+	return s, nil
+}
+
+// checkPasted refuses a no-break space and its kin where a program would not
+// take them for the space that they look like.
+func checkPasted(s string) error {
+	for _, r := range s {
+		if r > unicode.MaxASCII && unicode.IsSpace(r) || r == '\u200b' || r == '\ufeff' {
+			return fmt.Errorf("there is an invisible character (%U) in this, as pasting leaves; delete it or type a plain space", r)
 		}
-		return s, nil
-	})
+	}
+	return nil
 }
 
 // listOf also takes one item without its brackets. An empty list is not nil.
 func listOf[V any](item form[V]) form[[]V] {
 	schema := func() object { return anyOf(item.schema(), object{"type": "array", "items": item.schema()}) }
 	return form[[]V]{"list of " + item.label, schema, func(l *loader, n *node) ([]V, bool) {
+		if !l.few(n, MaxItems) {
+			return nil, false
+		}
 		before, items := l.count, n.Each()
 		list := make([]V, len(items))
 		for i, each := range items {
@@ -126,11 +141,11 @@ func quiet[V comparable](f form[V]) form[V] {
 }
 
 // orNone adds "none", kept as zero, to a form that refuses zero itself.
-func orNone[V comparable](f form[V]) form[V] {
+func orNone[V comparable](f form[V], synonyms ...string) form[V] {
 	var zero V
 	schema := func() object { return anyOf(f.schema(), object{"const": "none"}) }
 	return form[V]{f.label + ", `none`", schema, func(l *loader, n *node) (V, bool) {
-		if s := strings.ToLower(strings.TrimSpace(n.Text)); s == "none" || s == "never" || s == "off" {
+		if s := strings.ToLower(strings.TrimSpace(n.Text)); s == "none" || slices.Contains(synonyms, s) {
 			return zero, true
 		}
 		if amount, err := strconv.ParseFloat(strings.Trim(n.Text, "$ smhdKMGB"), 64); err == nil && amount == 0 {
@@ -183,7 +198,7 @@ func duration() form[time.Duration] {
 
 // delay is a duration for which zero and "none" plainly mean the same.
 func delay() form[time.Duration] {
-	f := orNone(duration())
+	f := orNone(duration(), "off")
 	read := f.read
 	f.read = func(l *loader, n *node) (time.Duration, bool) {
 		if d, err := schedule.ParseDuration(n.Text); n.Text == "0" || err == nil && d == 0 {

@@ -10,11 +10,7 @@ import (
 
 func (l *loader) readJobs(jobs *node) {
 	commands, agents := l.templates()
-	if jobs != nil && len(jobs.Items) > MaxJobs {
-		l.at(jobs, "there are %d jobs, and the limit is %d; split the file", len(jobs.Items), MaxJobs)
-		return
-	}
-	tables := l.namedTables(jobs, "jobs")
+	tables := l.namedTables(jobs, "jobs", MaxJobs)
 	// An editor empties a file before it writes it. That must not read as a
 	// wish to remove every job.
 	if len(tables) == 0 && len(l.problems) == 0 {
@@ -134,7 +130,10 @@ func (l *loader) exclusive(table *node, a, b string) {
 }
 
 // namedTables returns the tables under [jobs], [notify] or [plugins].
-func (l *loader) namedTables(section *node, name string) []*node {
+func (l *loader) namedTables(section *node, name string, most int) []*node {
+	if !l.few(section, most) {
+		return nil
+	}
 	if section != nil && section.Kind == document.List {
 		l.at(section, "write [%s.NAME] for each, with single brackets and its name in the header", name)
 		return nil

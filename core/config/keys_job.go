@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -75,7 +76,7 @@ var jobKeys = sync.OnceValue(func() keys[job.Job] {
 			"Repeat a failed attempt, but not the steps, up to this many times"),
 		field("retry_delay", delay(), func(j *job.Job) *time.Duration { return &j.RetryDelay },
 			"The wait before the first retry; it doubles each time"),
-		field("pause_after", orNone(whole(1, 1_000_000, "")), func(j *job.Job) *int { return &j.PauseAfter },
+		field("pause_after", orNone(whole(1, 1_000_000, ""), "never"), func(j *job.Job) *int { return &j.PauseAfter },
 			"Pause the job after this many failures in a row for one reason"),
 		field("ping", address("https://example.com/ping/ID", "http", "https"), func(j *job.Job) *job.Value { return &j.Ping },
 			"The URL of a dead-man's switch"),
@@ -97,9 +98,9 @@ var agentKeys = sync.OnceValue(func() keys[job.Job] {
 		file("rules_file", contents(false), func(a *job.Agent, f namedFile) { a.Rules, a.RulesFile = f.text, f.path },
 			func(a *job.Agent) namedFile { return namedFile{path: a.RulesFile, text: a.Rules} },
 			"Standing instructions that survive compaction"),
-		field("model", word(), func(j *job.Job) *string { return &j.Agent.Model },
+		field("model", textual("text", checkModel), func(j *job.Job) *string { return &j.Agent.Model },
 			"An alias such as `haiku`, or a model's full name").otherwise("the CLI's"),
-		field("fallback_model", word(), func(j *job.Job) *string { return &j.Agent.FallbackModel },
+		field("fallback_model", textual("text", checkModel), func(j *job.Job) *string { return &j.Agent.FallbackModel },
 			"Used when the model is overloaded"),
 		field("effort", choice(rule.Efforts()...), func(j *job.Job) *string { return &j.Agent.Effort },
 			"How hard the model thinks").otherwise("the CLI's"),
@@ -219,7 +220,7 @@ func trimmed(_ *loader, s string) (string, error) { return strings.Join(strings.
 // checkRule also gives a rule the spelling that the CLI knows.
 func checkRule(_ *loader, s string) (string, error) {
 	r, err := rule.Parse(s)
-	return r.String(), err
+	return r.String(), cmp.Or(checkPasted(s), err)
 }
 
 func checkTool(l *loader, s string) (string, error) {

@@ -24,6 +24,8 @@ const (
 	// MaxTextSize is for a prompt, and for a file of rules, a schema or MCP servers.
 	MaxTextSize = 1 << 20
 	MaxJobs     = 50_000
+	// MaxItems is for a list, an env, and the plugins and notifiers.
+	MaxItems    = 1000
 	maxProblems = document.MaxFaults
 )
 

@@ -200,6 +200,8 @@ func TestValues(t *testing.T) {
 		`window = "23:00-06:00"`:     `"23:00-06:00"`,
 		`expect_files = 'out\{job}'`: `["out/{job}"]`,
 		`inbox = 'C:\temp\new'`:      `'C:\temp\new'`,
+		`model = "Opus[1M]"`:         `"opus[1m]"`,
+		`model = "My-Deployment"`:    `"My-Deployment"`,
 		`shell = "bash"`:             `"bash"`,
 	} {
 		key, _, _ := strings.Cut(line, " ")

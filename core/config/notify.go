@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
 	"example.com/orchestrator/core/job"
@@ -43,11 +44,11 @@ var routingKeys = sync.OnceValue(func() keys[notifier] {
 })
 
 var notifierKeys = sync.OnceValue(func() keys[notifier] {
-	return append(append(keys[notifier]{}, serviceKeys()...), routingKeys()...)
+	return slices.Concat(serviceKeys(), routingKeys())
 })
 
 func (l *loader) readNotifiers(section *node) {
-	for _, table := range l.namedTables(section, "notify") {
+	for _, table := range l.namedTables(section, "notify", MaxItems) {
 		if l.full() {
 			return
 		}

@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -11,11 +12,12 @@ import (
 
 	"example.com/orchestrator/core/config/document"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/text"
 )
 
 func (l *loader) readPlugins(section *node) {
 	l.out.Plugins = map[string]job.Plugin{}
-	for _, table := range l.namedTables(section, "plugins") {
+	for _, table := range l.namedTables(section, "plugins", MaxItems) {
 		p, before := job.Plugin{Name: l.keep(table.Key), Dir: l.out.Dir}, l.count
 		pluginKeys().read(l, table, &p, nil)
 		if l.count == before && p.Command.IsZero() && !table.Partial {
@@ -26,26 +28,9 @@ func (l *loader) readPlugins(section *node) {
 			l.actions[p.Name] = nil
 		}
 		for _, word := range append(commandWords(p.Command.Line), p.Command.Args...) {
-			l.nameIfFile(word)
+			l.nameIfFile(strings.Trim(word, `"'`))
 		}
 	}
-}
-
-// commandWords splits a line at the spaces outside quotes.
-func commandWords(line string) []string {
-	var open rune
-	words := strings.FieldsFunc(line, func(r rune) bool {
-		if r == open {
-			open = 0
-		} else if open == 0 && (r == '"' || r == '\'') {
-			open = r
-		}
-		return open == 0 && (r == ' ' || r == '\t')
-	})
-	for i, word := range words {
-		words[i] = strings.Trim(word, `"'`)
-	}
-	return words
 }
 
 func (l *loader) nameIfFile(word string) {
@@ -106,15 +91,8 @@ func (l *loader) action(at *node, plugin, name string, phase job.Phase) *job.Act
 }
 
 func (l *loader) nearPlugin(name string) string {
-	var declared []string
-	for other := range l.out.Plugins {
-		declared = append(declared, other)
-	}
-	if slices.Sort(declared); slices.Contains(declared, name) {
-		return ""
-	}
-	if near := hint(name, declared); strings.HasSuffix(near, "?") {
-		return near
+	if near := text.Suggest(name, slices.Sorted(maps.Keys(l.out.Plugins))); near != "" && near != name {
+		return fmt.Sprintf("; did you mean %q?", near)
 	}
 	return ""
 }
@@ -219,13 +197,19 @@ func parseNumber(s string) (float64, error) {
 	return n, nil
 }
 
-func showOption(o job.Option) string {
+// showOption hides text that its name marks as a credential, as env's is hidden.
+func showOption(name string, o job.Option) string {
 	var s string
 	var list []string
 	switch {
 	case o.Lookup.Indirect():
 		return showValue(o.Lookup)
 	case json.Unmarshal(o.Literal, &s) == nil:
+		for _, private := range []string{"token", "key", "secret", "password", "url", "webhook"} {
+			if strings.Contains(strings.ToLower(name), private) {
+				return quote(fingerprint(s))
+			}
+		}
 		return quote(s)
 	case json.Unmarshal(o.Literal, &list) == nil:
 		return showList(list, quote)

@@ -64,6 +64,10 @@ func newReport(path string) report {
 
 func (r *report) add(line int, key, message string) {
 	r.count++
+	// A message may quote a value of any length. Its fix is at the end.
+	if part := 300; len(message) > 3*part {
+		message = strings.ToValidUTF8(message[:part]+"…"+message[len(message)-part:], "")
+	}
 	if p := (Problem{r.file, line, key, message}); !r.seen[p] {
 		r.seen[p] = true
 		r.problems = append(r.problems, p)

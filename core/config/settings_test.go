@@ -42,7 +42,7 @@ func TestSettings(t *testing.T) {
 
 func TestSnapshotHidesTextAndShowsChanges(t *testing.T) {
 	const text = "[jobs.a]\ndir = '.'\nprompt_file = 'p.md'\nping = 'https://x/SECRET'\nenv.A = 'SECRET'\n" +
-		"before = [{ command = 'x', env.B = 'SECRET' }]\nschema = 's.json'\ntimeout = '1h30m1s'"
+		"before = [{ command = 'x', env.B = 'SECRET' }, { use = 'git.worktree' }]\nafter = [{ use = 'git.publish', branch = 'b', token = 'SECRET' }]\nschema = 's.json'\ntimeout = '1h30m1s'"
 	snapshot := func(secret string) map[string]string {
 		f := load(t, strings.ReplaceAll(text, "SECRET", secret), "p.md", secret, "s.json", `{"title": "`+secret+`"}`)
 		s := config.Snapshot(f.Jobs[0])
@@ -56,7 +56,7 @@ func TestSnapshotHidesTextAndShowsChanges(t *testing.T) {
 		t.Errorf("the snapshot shows private text: %v", first)
 	}
 	for key := range first {
-		equal(t, key+" changed", first[key] != second[key], strings.Contains(" prompt_file ping env before schema ", " "+key+" "))
+		equal(t, key+" changed", first[key] != second[key], strings.Contains(" prompt_file ping env before after schema ", " "+key+" "))
 	}
 	equal(t, "an exact duration", first["timeout"], `"1h30m1s"`)
 }

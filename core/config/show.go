@@ -76,10 +76,10 @@ func showList[V any](list []V, show func(V) string) string {
 	return "[" + strings.Join(items, ", ") + "]"
 }
 
-func showEntries[V any](table map[string]V, show func(V) string) []string {
+func showEntries[V any](table map[string]V, show func(name string, v V) string) []string {
 	entries := slices.Sorted(maps.Keys(table))
 	for i, name := range entries {
-		entries[i] = toml.Key{name}.String() + " = " + show(table[name])
+		entries[i] = toml.Key{name}.String() + " = " + show(name, table[name])
 	}
 	return entries
 }

@@ -115,6 +115,15 @@ func (l *loader) twins(first, second *node) {
 	l.at(second, "%q and %q on line %d differ only in letter case; keep one, or rename it", second.Key, first.Key, first.Line)
 }
 
+// few reports a list or a table with more than most items.
+func (l *loader) few(n *node, most int) bool {
+	if n != nil && len(n.Items) > most {
+		l.at(n, "there are %d of these, and the limit is %d; use fewer", len(n.Items), most)
+		return false
+	}
+	return true
+}
+
 // is reports a value of another kind than the one wanted.
 func (l *loader) is(n *node, kind document.Kind, want string) bool {
 	if n.Kind != kind {
@@ -138,8 +147,10 @@ func (l *loader) advice(n *node, known []string) string {
 		return "; did you mean " + quote(otherName(name)) + "?"
 	case top && allJobKeys().find(name) != nil:
 		return "; it belongs under a [jobs.NAME] header, or under [defaults]"
-	case top && n.Kind == document.Table && (n.Get("command") != nil || n.Get("prompt") != nil):
+	case top && n.Kind == document.Table && (n.Get("command") != nil || hasPrompt(n)):
 		return "; a job's header is [jobs." + n.Key + "]"
+	case n.Kind == document.Table && n.Parent.Parent == l.root.Get("jobs") && !top && (n.Get("command") != nil || hasPrompt(n)) && text.Suggest(name, known) == "":
+		return "; a job's name has no dots, so write [jobs." + n.Parent.Key + "-" + n.Key + "]"
 	case topKeys().find(name) != nil:
 		return "; it belongs at the top of the file, before the first [header]"
 	case budgetKeys().find(name) != nil:

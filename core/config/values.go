@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -38,7 +37,11 @@ func (l *loader) command(n *node) (job.Command, bool) {
 	case len(words) == 0 || strings.TrimSpace(words[0]) == "":
 		l.at(n, "the command is empty; write %s", want)
 	case n.Kind == document.String:
-		return job.Command{Line: words[0]}, true
+		err := checkPasted(unquoted(words[0]))
+		if err == nil {
+			return job.Command{Line: words[0]}, true
+		}
+		l.at(n, "%v", err)
 	case strings.ContainsAny(words[0], "\t\n"):
 		l.at(n, "%v", checkPath(words[0]))
 	default:
@@ -49,6 +52,41 @@ func (l *loader) command(n *node) (job.Command, bool) {
 		return job.Command{Args: words}, true
 	}
 	return job.Command{}, false
+}
+
+// quoting follows a command line's quotes, one character at a time.
+type quoting rune
+
+func (q *quoting) outside(r rune) bool {
+	if r == rune(*q) {
+		*q = 0
+	} else if *q == 0 && (r == '"' || r == '\'') {
+		*q = quoting(r)
+	}
+	return *q == 0
+}
+
+// unquoted is what stands outside a line's quotes.
+func unquoted(line string) string {
+	var q quoting
+	return strings.Map(func(r rune) rune {
+		if q.outside(r) {
+			return r
+		}
+		return -1
+	}, line)
+}
+
+// commandWords splits a line at the spaces outside quotes.
+func commandWords(line string) (words []string) {
+	var q quoting
+	start := 0
+	for i, r := range line {
+		if q.outside(r) && (r == ' ' || r == '\t') {
+			words, start = append(words, line[start:i]), i+1
+		}
+	}
+	return append(words, line[start:])
 }
 
 // literal is text for a process. A number is kept as it was written, so that
@@ -126,14 +164,14 @@ type environment = map[string]job.Value
 func env[T any](at func(*T) *environment, doc string) key[T] {
 	schema := func() object { return object{"type": "object", "additionalProperties": ref("value")()} }
 	k := field("env", form[environment]{label: "table of values", schema: schema, show: func(e environment) string {
-		return showTable(showEntries(e, showValue)...)
+		return showTable(showEntries(e, func(_ string, v job.Value) string { return showValue(v) })...)
 	}}, at, doc)
 	k.read = func(l *loader, n *node, into *T) { *at(into) = l.environment(n, *at(into)) }
 	return k
 }
 
 func (l *loader) environment(table *node, inherited environment) environment {
-	if !l.is(table, document.Table, `a table such as { NAME = "value" }`) || len(table.Items) == 0 {
+	if !l.is(table, document.Table, `a table such as { NAME = "value" }`) || len(table.Items) == 0 || !l.few(table, MaxItems) {
 		return inherited
 	}
 	merged := make(environment, len(inherited)+len(table.Items))
@@ -152,7 +190,7 @@ func (l *loader) environment(table *node, inherited environment) environment {
 		}
 		own[upper], merged[l.keep(n.Key)] = n, v
 	}
-	for name, v := range maps.All(inherited) {
+	for name, v := range inherited {
 		_, replaced := merged[name]
 		if !replaced && (runtime.GOOS != "windows" || own[strings.ToUpper(name)] == nil) {
 			merged[name] = v

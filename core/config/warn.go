@@ -23,6 +23,7 @@ func (f *File) Warnings() Problems {
 		w.folder("dir", j.Dir)
 		w.schedule()
 		w.timers()
+		w.commands()
 		if j.Agent != nil {
 			w.permissions()
 			w.agent()
@@ -80,6 +81,25 @@ func (w *warner) folder(key, path string) {
 func (w *warner) schedule() {
 	if s := w.in.Schedule(w.job); s != nil && s.DayAndWeekday() {
 		w.warn("schedule", "this names both a day of the month and a weekday, which means: %s; write * for one of them, or MON#1 for a month's first Monday", s.Describe())
+	}
+}
+
+func (w *warner) commands() {
+	look := func(at *node, c job.Command) {
+		if len(c.Args) == 1 && strings.Contains(c.Args[0], " ") && !strings.ContainsAny(c.Args[0], `/\`) {
+			w.at(at, "a list is run as it is, so this looks for a program named %s; remove the brackets, or make each word an item", quote(c.Args[0]))
+		}
+		if strings.ContainsAny(unquoted(c.Line), "“”‘") {
+			w.at(at, "this has curly quotes, which the shell takes for ordinary letters; type straight ones")
+		}
+	}
+	look(w.place(w.job, "command"), w.job.Command)
+	for i, s := range w.job.Before {
+		look(w.item(w.job, "before", i), s.Command)
+		look(w.item(w.job, "before", i), s.Cleanup)
+	}
+	for i, s := range w.job.After {
+		look(w.item(w.job, "after", i), s.Command)
 	}
 }
 
@@ -151,7 +171,7 @@ func (w *warner) agent() {
 
 func promptTraps(prompt string) []string {
 	traps := asksForHuman(prompt)
-	if first, _, _ := strings.Cut(strings.Join(strings.Fields(text.Line(prompt, 80)), " "), " "); strings.LastIndexByte(first, '/') == 0 {
+	if first, _, _ := strings.Cut(text.Line(prompt, 80), " "); strings.LastIndexByte(first, '/') == 0 {
 		traps = append(traps, "a prompt that starts with "+first+" may be taken for a slash command, which can succeed with no work done; say what to do in words")
 	}
 	return traps

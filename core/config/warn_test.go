@@ -67,6 +67,8 @@ func TestWarningsOfPromptAndFolder(t *testing.T) {
 	for _, c := range []struct{ trap, want, nearMiss string }{
 		{"prompt = 'Upgrade, then wait for my approval.'\ndir = '.'", "asks for a person", "prompt = \"Upgrade. Don't wait for my approval.\"\ndir = '.'"},
 		{"prompt = '/review now'\ndir = '.'", "slash command", "prompt = '/var/log is full: say why.'\ndir = '.'"},
+		{"command = ['ls -l']", "remove the brackets", "command = ['./my tool']"},
+		{"command = 'echo “a b”'", "curly quotes", `command = 'echo "“a b”"'`},
 		{"dir = 'later'\ncommand = 'x'", "does not exist", "dir = 'later'\ncommand = 'x'\nruns_on = 'windows'"},
 	} {
 		wantProblem(t, load(t, "[jobs.a]\n"+c.trap).Warnings(), 2, c.want)

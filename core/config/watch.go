@@ -28,7 +28,7 @@ func Watch(ctx context.Context, paths func() []string, changed func()) error {
 	w := watcher{paths: paths, changed: changed, settle: settleTime, poll: pollTime}
 	// Without events, as when the user's inotify limit is reached, polling serves.
 	if events, err := fsnotify.NewWatcher(); err == nil {
-		defer events.Close()
+		defer func() { _ = events.Close() }()
 		w.events = events
 	}
 	w.run(ctx)
@@ -88,7 +88,7 @@ func (w *watcher) run(ctx context.Context) {
 				written = true
 				timer.Reset(w.settle)
 			}
-		case <-failures:
+		case <-failures: //nolint:errcheck // whatever was lost, comparing the stamps finds it
 			timer.Reset(w.settle)
 		case <-timer.C:
 			now := w.reported.again()

@@ -44,6 +44,7 @@ type Node struct {
 	Items []*Node
 
 	defined bool // a table with a header or braces of its own
+	length  int  // of the keys from the root to here
 	index   map[string]*Node
 }
 

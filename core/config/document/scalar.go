@@ -41,8 +41,9 @@ func (s *scanner) keyPart(table *Node) (string, bool) {
 			return "", s.unexpected(table, "a key")
 		}
 	}
-	if len(name) > MaxKey {
-		return "", s.fault(s.line, table, "this key is longer than %d characters; shorten it", MaxKey)
+	// The decoder stores each key's whole path.
+	if table.length+len(name) > MaxKey {
+		return "", s.fault(s.line, table, "this key, with the tables above it, is longer than %d characters; shorten it", MaxKey)
 	}
 	return name, true
 }

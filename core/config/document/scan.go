@@ -152,7 +152,7 @@ func (s *scanner) pair(table *Node, depth int) (*Node, bool) {
 	s.spaces()
 	if first := parent.child(key); first != nil {
 		s.fault(s.line, first, "this is already set on line %d; keep one of the two", first.Line)
-		s.value(&Node{Parent: parent, Key: key}, depth)
+		s.value(&Node{Parent: parent, Key: key, length: first.length}, depth)
 		return nil, false
 	}
 	n := s.node(parent, key, Invalid)
@@ -220,6 +220,8 @@ func (s *scanner) unexpected(at *Node, want string) bool {
 		return s.fault(s.line, at, curlyMessage, r)
 	case !unicode.IsPrint(r):
 		return s.fault(s.line, at, "there is an invisible character (%U) here, as pasting leaves; delete it or type a plain space", r)
+	case strings.HasPrefix(rest, "```"):
+		return s.fault(s.line, nil, "this is a Markdown code fence that was pasted with the text; delete the line")
 	case r == ';' || strings.HasPrefix(rest, "//"):
 		return s.fault(s.line, at, "expected %s; a comment starts with #", want)
 	case unicode.IsLetter(r) && r > unicode.MaxASCII:
@@ -234,7 +236,7 @@ func (s *scanner) node(parent *Node, key string, kind Kind) *Node {
 	}
 	n := &s.spare[0]
 	s.spare, s.nodes = s.spare[1:], s.nodes+1
-	*n = Node{Parent: parent, Key: key, Line: s.line, Kind: kind}
+	*n = Node{Parent: parent, Key: key, Line: s.line, Kind: kind, length: parent.length + len(key)}
 	parent.add(n)
 	return n
 }
