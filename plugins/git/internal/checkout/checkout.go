@@ -116,8 +116,7 @@ func (c *Checkout) Create(ctx context.Context, base repo.Revision, saved *Saved)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	if err := root.MkdirAll(filepath.Clean(c.Repo.Prefix), 0o777); err != nil {
+	if err := errors.Join(root.MkdirAll(filepath.Clean(c.Repo.Prefix), 0o777), root.Close()); err != nil {
 		return sdk.Failf("%s is not a folder in %s: %v.", c.Repo.Prefix, base.Name, err).Fix("Set the job's dir to a folder of the repository.")
 	}
 	c.Base = base
