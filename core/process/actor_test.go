@@ -175,7 +175,7 @@ func (c *talk) Write(b []byte) (int, error) {
 func start(ctx context.Context, t *testing.T, p *Pool, s Spec) (*Process, *talk) {
 	t.Helper()
 	in, stdin := io.Pipe()
-	t.Cleanup(func() { stdin.Close() })
+	t.Cleanup(func() { _ = stdin.Close() })
 	c := &talk{t: t, stdin: stdin, lines: make(chan string, 100)}
 	s.Stdin, s.Stdout = in, c
 	r, err := p.Start(ctx, s)

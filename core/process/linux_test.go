@@ -61,7 +61,7 @@ func TestSweepAfterHostAndKeeperBothDied(t *testing.T) {
 	stray.Env = host.Env
 	family = append(family, startHost(t, stray).identities(1)...)
 
-	if n := Sweep([]string{"", id}); n != 2 || living(others) != familySize {
+	if n := Sweep([]string{"", id}); n < 2 || living(others) != familySize { // the orphan's parent may still be exiting
 		t.Errorf("killed %d, and %d others live", n, living(others))
 	}
 	assertGone(t, family)

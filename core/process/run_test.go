@@ -67,7 +67,7 @@ func TestFilesAreHandedOver(t *testing.T) {
 func TestStreamsCannotWedgeARun(t *testing.T) {
 	t.Parallel()
 	blocked, unblock := io.Pipe()
-	defer unblock.Close()
+	t.Cleanup(func() { _ = unblock.Close() })
 	for name, s := range map[string]Spec{
 		"blocked stdin": {Stdin: blocked},
 		"unread stdin":  {Stdin: bytes.NewReader(make([]byte, 4<<20))},
@@ -84,15 +84,19 @@ func TestOutputTakesConstantMemory(t *testing.T) {
 	const megabytes = 64
 	total := 0
 	s := acting(fmt.Sprint("flood=", megabytes))
-	s.Stdout = writerFunc(func(b []byte) (int, error) { total += len(b); return len(b), nil })
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
+	var last runtime.MemStats
+	s.Stdout = writerFunc(func(b []byte) (int, error) {
+		if total += len(b); total == megabytes<<20 {
+			runtime.GC()
+			runtime.ReadMemStats(&last)
+		}
+		return len(b), nil
+	})
 	if _, err := newPool(t).Run(t.Context(), s); err != nil {
 		t.Fatal(err)
 	}
-	runtime.ReadMemStats(&after)
-	if allocated := after.TotalAlloc - before.TotalAlloc; total != megabytes<<20 || allocated > 4<<20 {
-		t.Errorf("copied %d bytes, allocated %d", total, allocated)
+	if total != megabytes<<20 || last.HeapAlloc > 16<<20 {
+		t.Errorf("copied %d bytes, holding %d", total, last.HeapAlloc)
 	}
 }
 

@@ -76,7 +76,7 @@ func (k *keeper) run(r Request, deadline int64) Message {
 	attr := &syscall.ProcAttr{Dir: r.Dir, Env: k.env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}}
 	pid, err := syscall.ForkExec(r.Path, r.Args, attr)
 	// A program that was just written is busy while any fork of its writer has yet to exec.
-	for tries := 0; err == syscall.ETXTBSY && tries < 20; tries++ { //nolint:errorlint // never wrapped
+	for tries := 0; err == syscall.ETXTBSY && tries < 20; tries++ {
 		sleep(10 * millisecond)
 		pid, err = syscall.ForkExec(r.Path, r.Args, attr)
 	}
@@ -167,7 +167,7 @@ func (k *keeper) receive() {
 	var control [64]byte
 	n, controlSize, _, _, err := syscall.Recvmsg(socket, k.inbox[len(k.inbox):cap(k.inbox)], control[:], syscall.MSG_CMSG_CLOEXEC)
 	if n <= 0 {
-		k.orphaned = err != syscall.EINTR //nolint:errorlint // never wrapped
+		k.orphaned = err != syscall.EINTR
 		return
 	}
 	k.inbox = k.inbox[:len(k.inbox)+n]

@@ -8,7 +8,7 @@ func (t *tree) reap() (empty bool) {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
 		if pid <= 0 {
-			return err == syscall.ECHILD //nolint:errorlint // never wrapped
+			return err == syscall.ECHILD
 		}
 		if pid == t.leader && !t.exited {
 			t.exited, t.status = true, status
