@@ -52,13 +52,14 @@ func firstLine(t *testing.T, cmd *exec.Cmd) string {
 type logind struct {
 	grants     string
 	watch, end *os.File
+	fd         dbus.UnixFD // of end
 }
 
 func (l *logind) Inhibit(what, _, _, mode string) (dbus.UnixFD, *dbus.Error) {
 	if what != l.grants || mode != "block" {
 		return 0, dbus.NewError("org.freedesktop.DBus.Error.AccessDenied", nil)
 	}
-	return dbus.UnixFD(l.end.Fd()), nil
+	return l.fd, nil
 }
 
 func startLogind(t *testing.T, grants string) *logind {
@@ -72,6 +73,7 @@ func startLogind(t *testing.T, grants string) *logind {
 	if l.watch, l.end, err = os.Pipe(); err != nil {
 		t.Fatal(err)
 	}
+	l.fd = dbus.UnixFD(l.end.Fd())
 	t.Cleanup(func() { l.watch.Close() })
 	err = bus.Export(l, "/org/freedesktop/login1", "org.freedesktop.login1.Manager")
 	if _, refused := bus.RequestName("org.freedesktop.login1", 0); err != nil || refused != nil {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/orchestrator/core/text"
 )
@@ -59,8 +61,14 @@ func withheldNote(name, otherwise string) string {
 	return fmt.Sprintf("%s holds a credential, so it was not recorded. If the daemon needs it, %s", name, fix)
 }
 
-// LoadEnv sets the variables in a file of NAME=value lines. A value is all that
-// follows the first =, as it stands. Blank lines and # comments are skipped.
+// assignment matches NAME=value, with optional quotes and a comment. There are
+// no escapes, so a Windows path means what it says.
+var assignment = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:export\s+)?([^\s=]+)\s*=(?:\s*"(.*?)"|\s*'(.*?)'|(.*?))(?:\s+#.*)?$`)
+})
+
+// LoadEnv sets the variables in a file of NAME=value lines, or none of them if
+// a line is wrong. Nothing in a value is expanded.
 func LoadEnv(path string) error {
 	content, err := text.ReadFile(path, 1<<20)
 	if err != nil {
@@ -68,14 +76,14 @@ func LoadEnv(path string) error {
 	}
 	var sets [][2]string
 	for i, line := range strings.Split(content, "\n") {
-		if line = strings.TrimLeft(line, " \t"); line == "" || line[0] == '#' {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
-		name, value, found := strings.Cut(line, "=")
-		if !found || name == "" || strings.ContainsAny(name, " \t") {
-			return fmt.Errorf("%s:%d: write NAME=value, with no space before the =", path, i+1)
+		parts := assignment().FindStringSubmatch(line)
+		if parts == nil {
+			return fmt.Errorf("%s:%d: write NAME=value", path, i+1)
 		}
-		sets = append(sets, [2]string{name, value})
+		sets = append(sets, [2]string{parts[1], parts[2] + parts[3] + strings.TrimSpace(parts[4])})
 	}
 	for _, set := range sets {
 		err = errors.Join(err, os.Setenv(set[0], set[1]))

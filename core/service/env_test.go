@@ -25,12 +25,14 @@ func TestSettingsAreRecordedAndCredentialsAreNot(t *testing.T) {
 }
 
 func TestLoadEnv(t *testing.T) {
-	const clean, value = "# note\n\nSERVICE_TEST=C:\\Zoë;\"a=b\" #1\n", `C:\Zoë;"a=b" #1`
+	const clean, value = "# note\n\nSERVICE_TEST=C:\\Zoë;\"a=b\";#1\n", `C:\Zoë;"a=b";#1`
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	path := filepath.Join(t.TempDir(), "env")
 	for content, problem := range map[string]string{
 		clean: "", wide: "", "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"): "", strings.TrimSpace(clean): "",
-		clean + "export A=b": "env:4: write NAME=value", clean + "A": "env:4: write NAME=value", "A=\xe9": "UTF-8",
+		"SERVICE_TEST = " + value + "  ": "", "export SERVICE_TEST=" + value + " # note": "",
+		`SERVICE_TEST="` + value + `"`: "", "SERVICE_TEST='" + value + "' # it's 'so'": "",
+		clean + "A B=c": "env:4: write NAME=value", clean + "A": "env:4: write NAME=value", "A=\xe9": "UTF-8",
 	} {
 		t.Setenv("SERVICE_TEST", "unchanged")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {

@@ -39,9 +39,14 @@ func (s scheduler) register(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var env []byte
+	for _, entry := range s.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		env = fmt.Appendf(env, "%s=\"%s\"\r\n", name, value)
+	}
 	err = errors.Join(
 		writeLauncher(s.Executable, file(s.StateDir, launcherFile)),
-		writeFile(file(s.StateDir, envFile), []byte(strings.Join(s.Env, "\r\n")+"\r\n"), 0o600),
+		writeFile(file(s.StateDir, envFile), env, 0o600),
 		writeFile(file(s.StateDir, taskFile), encoded, 0o600))
 	if err == nil {
 		_, err = schtasks(ctx, "/Create", "/TN", s.Name(), "/XML", file(s.StateDir, taskFile), "/F")

@@ -59,7 +59,7 @@ func contains(t *testing.T, got string, wants ...string) {
 }
 
 func TestEveryStepOfAServicesLifeCanBeRepeated(t *testing.T) {
-	claudeDir := filepath.Join(t.TempDir(), "%h ${HOME} é")
+	claudeDir := filepath.Join(t.TempDir(), "%h ${HOME} #é")
 	t.Setenv("CLAUDE_CONFIG_DIR", claudeDir)
 	t.Setenv("ANTHROPIC_API_KEY", "sk-made-up")
 	_, d := system(t)

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -29,7 +30,7 @@ func Main() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	os.Exit(0)
+	syscall.Exit(0) // Under the race detector, os.Exit(0) first sleeps for a second.
 }
 
 // New makes a System. Commands reach it when they run with its Env.
