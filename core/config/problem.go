@@ -30,7 +30,10 @@ func (p Problem) String() string {
 	if p.Key != "" {
 		s += ": " + p.Key
 	}
-	return strings.ReplaceAll(text.Plain(s+": "+p.Message), "\n", " ")
+	if s != "" {
+		s += ": "
+	}
+	return strings.ReplaceAll(text.Plain(s+p.Message), "\n", " ")
 }
 
 // Problems is the error that Load and Parse return, in the order of the lines.

@@ -43,6 +43,8 @@ type Run struct {
 	Task string `json:"task,omitempty"`
 	// Parent is the run that this one resumes or follows.
 	Parent string `json:"parent,omitempty"`
+	// Continued is the run that takes up this one's work after a hold or at its window.
+	Continued string `json:"continued,omitempty"`
 	// Machine and Dir are where the run worked.
 	Machine string `json:"machine,omitempty"`
 	Dir     string `json:"dir,omitempty"`

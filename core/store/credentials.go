@@ -24,7 +24,7 @@ type Hold struct {
 	// Job, Machine and Fingerprint say where to look for a changed credential.
 	Job         string `json:"job"`
 	Machine     string `json:"machine"`
-	Fingerprint string `json:"fingerprint"`
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // Credentials returns every credential that something is known of, by name.

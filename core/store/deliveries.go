@@ -13,6 +13,12 @@ type Delivery struct {
 	Notifier string
 	Event    job.Event
 	Tries    int
+	// Due is when it is next tried; nil gives it up.
+	Due *time.Time
+	// Sender is the process that is trying it now, if any.
+	Sender string
+	// Error is why the last try failed.
+	Error string
 }
 
 // Enqueue adds an event to a notifier's queue.
@@ -26,8 +32,6 @@ type Backlog struct {
 	Waiting  int    `json:"waiting"`
 	// GivenUp counts the events that will not be tried again.
 	GivenUp int `json:"given_up"`
-	// Due is when the next try is.
-	Due *time.Time `json:"due"`
 	// Error is that of the latest event to have failed.
 	Error string `json:"error"`
 }
@@ -35,11 +39,8 @@ type Backlog struct {
 // Backlogs returns the notifiers that have undelivered events.
 func (tx *Tx) Backlogs() (backlogs []Backlog) {
 	var b Backlog
-	var due sql.NullInt64
-	tx.each(`SELECT notifier, count(due), count(*) - count(due), min(due) FROM deliveries GROUP BY notifier ORDER BY notifier`, nil, func() {
-		b.Due = instant(due)
-		backlogs = append(backlogs, b)
-	}, &b.Notifier, &b.Waiting, &b.GivenUp, &due)
+	tx.each("SELECT notifier, count(due), count(*) - count(due) FROM deliveries GROUP BY notifier ORDER BY notifier", nil,
+		func() { backlogs = append(backlogs, b) }, &b.Notifier, &b.Waiting, &b.GivenUp)
 	for i := range backlogs {
 		tx.get("SELECT error FROM deliveries WHERE notifier = ? AND error <> '' ORDER BY seq DESC LIMIT 1",
 			args{backlogs[i].Notifier}, &backlogs[i].Error)
@@ -47,24 +48,24 @@ func (tx *Tx) Backlogs() (backlogs []Backlog) {
 	return backlogs
 }
 
-// NextDelivery returns a notifier's oldest waiting event and when it is due.
-// Later ones wait behind it, so they arrive in order and a dead endpoint gets
-// one try for each backoff.
-func (tx *Tx) NextDelivery(notifier string) (d *Delivery, due time.Time) {
+// NextDelivery returns a notifier's oldest waiting event, or nil. Later ones
+// wait behind it, so they arrive in order and a dead endpoint gets one try for
+// each backoff.
+func (tx *Tx) NextDelivery(notifier string) *Delivery {
 	var event string
-	var at int64
-	d = &Delivery{Notifier: notifier}
-	if !tx.get("SELECT seq, event, tries, due FROM deliveries WHERE notifier = ? AND due IS NOT NULL ORDER BY seq LIMIT 1",
-		args{notifier}, &d.Seq, &event, &d.Tries, &at) {
-		return nil, due
+	var due sql.NullInt64
+	d := &Delivery{Notifier: notifier}
+	if !tx.get("SELECT seq, event, tries, due, sender, error FROM deliveries WHERE notifier = ? AND due IS NOT NULL ORDER BY seq LIMIT 1",
+		args{notifier}, &d.Seq, &event, &d.Tries, &due, &d.Sender, &d.Error) {
+		return nil
 	}
-	d.Event = decode[job.Event](tx, event)
-	return d, time.UnixMilli(at)
+	d.Event, d.Due = decode[job.Event](tx, event), instant(due)
+	return d
 }
 
-// Postpone sets when a delivery is next tried; nil gives it up.
-func (tx *Tx) Postpone(d *Delivery, due *time.Time, cause string) {
-	tx.exec("UPDATE deliveries SET tries = ?, due = ?, error = ? WHERE seq = ?", int64(d.Tries), millis(due), cause, d.Seq)
+// UpdateDelivery saves how a delivery stands.
+func (tx *Tx) UpdateDelivery(d *Delivery) {
+	tx.exec("UPDATE deliveries SET tries = ?, due = ?, sender = ?, error = ? WHERE seq = ?", int64(d.Tries), millis(d.Due), d.Sender, d.Error, d.Seq)
 }
 
 // Delivered removes a delivery, and the notifier's given-up ones: it works again.

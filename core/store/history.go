@@ -90,6 +90,7 @@ func (tx *Tx) Forget() {
 	before := tx.Now.Add(-twoMonths).UnixMilli()
 	tx.exec("DELETE FROM ledger WHERE at < ?", before)
 	tx.exec("DELETE FROM marks WHERE at < ?", before)
+	tx.exec("DELETE FROM definitions WHERE digest NOT IN (SELECT definition FROM runs)")
 }
 
 func bySeq(records []*Record) []*Record {

@@ -34,11 +34,12 @@ type Ticket struct {
 	Prompt string `json:"prompt,omitempty"`
 	// Session is the conversation to go on from.
 	Session string `json:"session,omitempty"`
+	// Midway means that Session already has this run's task, and part of its work.
+	Midway bool `json:"midway,omitempty"`
 	// Spent is what the runs that this one continues have used of its budget.
 	Spent job.Money `json:"spent,omitempty"`
-	// Origin is the trigger of the first of those runs, and First its id.
+	// Origin is the trigger of the first of those runs.
 	Origin job.Trigger `json:"origin,omitempty"`
-	First  string      `json:"first,omitempty"`
 
 	// The rest is set on admission.
 	Reserved    job.Money `json:"reserved,omitempty"`
@@ -63,6 +64,7 @@ type detail struct {
 	Files         []job.File      `json:"files,omitempty"`
 	Missed        int             `json:"missed,omitempty"`
 	Parent        string          `json:"parent,omitempty"`
+	Continued     string          `json:"continued,omitempty"`
 	Dir           string          `json:"dir,omitempty"`
 }
 
@@ -72,7 +74,7 @@ func (tx *Tx) encodeRecord(r *Record) (ticket, details string) {
 	}
 	return ticket, encode(tx, &detail{
 		r.Message, r.Remedy, r.ExitCode, r.Result, r.Output, r.CostEstimated, r.Billing,
-		r.Turns, r.SessionID, r.Denials, r.Links, r.Files, r.Missed, r.Parent, r.Dir,
+		r.Turns, r.SessionID, r.Denials, r.Links, r.Files, r.Missed, r.Parent, r.Continued, r.Dir,
 	})
 }
 
@@ -93,7 +95,8 @@ func (tx *Tx) records(clause string, parameters ...any) []*Record {
 		r.Ticket = decode[Ticket](tx, ticket)
 		r.Message, r.Remedy, r.ExitCode, r.Result, r.Output = d.Message, d.Remedy, d.ExitCode, d.Result, d.Output
 		r.CostEstimated, r.Billing, r.Turns, r.SessionID = d.CostEstimated, d.Billing, d.Turns, d.SessionID
-		r.Denials, r.Links, r.Files, r.Missed, r.Parent, r.Dir = d.Denials, d.Links, d.Files, d.Missed, d.Parent, d.Dir
+		r.Denials, r.Links, r.Files, r.Missed = d.Denials, d.Links, d.Files, d.Missed
+		r.Parent, r.Continued, r.Dir = d.Parent, d.Continued, d.Dir
 		found = append(found, &r)
 	}, &row.Seq, &row.ID, &row.Job, (*string)(&row.Kind), (*string)(&row.Trigger), &slot, &claim, &row.Task,
 		(*string)(&row.Status), (*string)(&row.Reason), &started, &ended,

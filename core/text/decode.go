@@ -18,6 +18,9 @@ import (
 // byte order mark. Guessing a code page would silently change the text.
 var ErrEncoding = errors.New("this is not UTF-8 text; save the file as UTF-8")
 
+// ErrTooLarge is returned for text that is over its limit.
+var ErrTooLarge = errors.New("it is larger than the limit")
+
 // Decode returns the text in data, without a byte order mark and with \n for
 // every line ending.
 func Decode(data []byte) (string, error) {
@@ -42,7 +45,7 @@ func Read(r io.Reader, limit int64) (string, error) {
 		return "", err
 	}
 	if int64(len(data)) > limit {
-		return "", fmt.Errorf("it is larger than the limit of %s", humanize.IBytes(uint64(limit)))
+		return "", fmt.Errorf("%w of %s", ErrTooLarge, humanize.IBytes(uint64(limit)))
 	}
 	return Decode(data)
 }

@@ -99,6 +99,7 @@ CREATE TABLE deliveries (
   event     TEXT NOT NULL,
   tries     BIGINT NOT NULL DEFAULT 0,
   due       BIGINT,
+  sender    TEXT NOT NULL DEFAULT '',
   error     TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX deliveries_notifier ON deliveries (notifier, seq, due);

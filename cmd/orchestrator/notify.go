@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/orchestrator/cmd/orchestrator/screen"
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/outbox"
+	"example.com/orchestrator/core/setup"
+	"example.com/orchestrator/core/sidecar"
+)
+
+// tried is one notifier's result in the JSON of notify test.
+type tried struct {
+	Notifier  string `json:"notifier"`
+	Delivered bool   `json:"delivered"`
+	Error     string `json:"error,omitempty"`
+	Remedy    string `json:"remedy,omitempty"`
+}
+
+func (a *app) notifyCommand() *cobra.Command {
+	test := a.command("test [NAME]", "Send a test message to a notifier, or to each", func(cmd *cobra.Command, args []string) error {
+		s, err := a.load(setup.Options{})
+		if err != nil {
+			return err
+		}
+		var results []tried
+		var names []string
+		var failed error
+		for _, n := range s.File.Notifiers {
+			if names = append(names, n.Name); args[0] != "" && !strings.EqualFold(args[0], n.Name) {
+				continue
+			}
+			err := outbox.Sender{Plugins: s.Plugins, Environ: s.Environ}.Send(cmd.Context(), s.File, n, &job.Event{
+				ID: job.NewID(), Kind: job.EventAttention, At: time.Now(), Title: "A test from orchestrator", Message: "The notifier " + n.Name + " works.",
+			})
+			result := tried{Notifier: n.Name, Delivered: err == nil}
+			if err != nil {
+				result.Error, failed = err.Error(), exit(exitFailed)
+			}
+			if failure, ok := errors.AsType[*sidecar.Failure](err); ok {
+				result.Remedy = failure.Remedy
+			}
+			results = append(results, result)
+		}
+		switch {
+		case len(names) == 0:
+			return usagef("the file has no notifier; add a table such as [notify.phone] with a url")
+		case len(results) == 0:
+			return usagef("there is no notifier %q; the file has: %s", args[0], strings.Join(names, ", "))
+		}
+		return errors.Join(show(a, results, func() {
+			for _, r := range results {
+				if r.Delivered {
+					a.out.Say(screen.Green, "✓ %s: delivered", r.Notifier)
+				} else {
+					a.out.Say(screen.Red, "✗ %s: not delivered", r.Notifier)
+					a.out.Indent(screen.Plain, "  ", r.Error, r.Remedy)
+				}
+			}
+		}), failed)
+	})
+	return parent("notify", "Try the notifiers", test)
+}

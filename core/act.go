@@ -1,0 +1,269 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/report"
+	"example.com/orchestrator/core/store"
+)
+
+// The kinds of refusal, for errors.Is.
+var (
+	// ErrNotFound is a job or a run that does not exist.
+	ErrNotFound = report.ErrNotFound
+	// ErrInvalid is a request that cannot be carried out as it stands.
+	ErrInvalid = errors.New("invalid request")
+	// ErrBusy is a request that may be accepted later.
+	ErrBusy = errors.New("busy")
+)
+
+func invalid(format string, args ...any) error { return report.Refusal(ErrInvalid, format, args...) }
+
+func blank(s string) bool { return strings.TrimSpace(s) == "" }
+
+func (e *Engine) mayRun() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case e.options.Reading:
+		return report.Refusal(ErrBusy, "the daemon is not running; start it with: orchestrator serve")
+	case e.stopping:
+		return report.Refusal(ErrBusy, "orchestrator is stopping, and starts no more runs")
+	}
+	return nil
+}
+
+func (e *Engine) job(name string) (*job.Job, error) {
+	e.Refresh()
+	l := e.loaded.Load()
+	j, err := l.Job(name)
+	switch {
+	case err == nil:
+		return j, nil
+	case l.broken != nil:
+		return nil, invalid("%v", l.broken)
+	}
+	return nil, report.Refusal(ErrNotFound, "%v", err)
+}
+
+// Run runs a job now and returns its record once it has a verdict; a run that
+// fails is not an error. If ctx ends first, the run is canceled and waited for.
+func (e *Engine) Run(ctx context.Context, jobName string) (*job.Run, error) {
+	run, err := e.Start(jobName)
+	if err != nil {
+		return nil, err
+	}
+	ended, err := e.Wait(ctx, run.ID)
+	if ctx.Err() == nil {
+		return ended, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if _, err := e.Cancel(ctx, run.ID); err != nil && !errors.Is(err, ErrInvalid) {
+		return nil, err
+	}
+	return e.Wait(ctx, run.ID)
+}
+
+// Start asks for a run by hand, and does not wait for it. Such a run obeys
+// budgets and limits, but not pauses or windows.
+func (e *Engine) Start(jobName string) (*job.Run, error) {
+	j, err := e.runnable(jobName)
+	if err != nil {
+		return nil, err
+	}
+	if j.Agent != nil && j.Agent.Prompt == "" {
+		return nil, invalid("%s takes its prompt from a task; give it one with: orchestrator submit %[1]s FILE", j.Name)
+	}
+	return e.submit(j, queue.Request{Trigger: job.TriggerManual})
+}
+
+// Submit queues a run with input, which waits for as long as the job is held.
+// For a job with an inbox the input is a task; for any other it is data. A
+// repeated key returns the run that it first made.
+func (e *Engine) Submit(jobName, input, key string) (*job.Run, error) {
+	j, err := e.job(jobName)
+	if err != nil {
+		return nil, err
+	}
+	request := queue.Request{Trigger: job.TriggerSubmit, Key: key}
+	switch {
+	case j.Agent != nil && j.Agent.Prompt == "" && blank(input):
+		return nil, invalid("the task is empty")
+	case j.Inbox != "":
+		request.Prompt = input
+	case input != "":
+		request.Inputs = []job.Input{{Label: "Submitted input", Text: input}}
+	}
+	return e.submit(j, request)
+}
+
+// Resume goes on with a run's conversation, under its job's present
+// definition and with a new budget. ref is as for Cancel; message may be empty.
+func (e *Engine) Resume(ctx context.Context, ref, message string) (*job.Run, error) {
+	if _, err := e.abandonDead(); err != nil {
+		return nil, err
+	}
+	run, err := e.Report().Started(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	j, err := e.runnable(run.Job)
+	switch {
+	case err != nil:
+		return nil, err
+	case !run.Status.Ended():
+		return nil, invalid("run %s is still %s", run.ID, run.Status)
+	case j.Agent == nil || run.SessionID == "":
+		return nil, invalid("run %s has no conversation to resume; start afresh with: orchestrator run %s", run.ID, run.Job)
+	}
+	if e.setup.Owes(run.ID) {
+		// Clean-up is what keeps the work that the new run starts from.
+		if err := e.cleanUp(ctx, run.ID); err != nil {
+			return nil, fmt.Errorf("run %s must be cleaned up first: %w", run.ID, err)
+		}
+	}
+	return e.submit(j, queue.Request{Trigger: job.TriggerResume, Prompt: strings.TrimSpace(message), Resumes: run})
+}
+
+func (e *Engine) runnable(jobName string) (*job.Job, error) {
+	if err := e.mayRun(); err != nil {
+		return nil, err
+	}
+	return e.job(jobName)
+}
+
+func (e *Engine) submit(j *job.Job, request queue.Request) (run *job.Run, err error) {
+	runs := e.mayRun() == nil
+	if runs && !e.serving() {
+		if _, err := e.abandonDead(); err != nil {
+			return nil, err
+		}
+		e.cleanUpLeftovers(e.life)
+	}
+	_, err = e.apply(true, func(q *queue.Queue) error {
+		r, err := q.Submit(j, request)
+		if err == nil {
+			run = new(r.Run)
+		}
+		return err
+	})
+	if errors.Is(err, queue.ErrFull) {
+		return nil, report.Refusal(ErrBusy, "%v", err)
+	}
+	if runs && !e.serving() {
+		e.startLoop()
+	}
+	return run, err
+}
+
+// Wait returns a run once it has its verdict, whichever process runs it.
+func (e *Engine) Wait(ctx context.Context, runID string) (*job.Run, error) {
+	ended := make(chan struct{}, 1)
+	e.mu.Lock()
+	e.waiters[runID] = append(e.waiters[runID], ended)
+	e.mu.Unlock()
+	defer func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.waiters[runID] = slices.DeleteFunc(e.waiters[runID], func(c chan struct{}) bool { return c == ended }); len(e.waiters[runID]) == 0 {
+			delete(e.waiters, runID)
+		}
+	}()
+	for {
+		if run, err := e.Report().Run(ctx, runID); err != nil || run.Status.Ended() {
+			return run, err
+		}
+		select {
+		case <-ended:
+		case <-time.After(pollEvery):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// WaitForFollowers returns when the runs that this engine has taken on have all
+// ended. Without a daemon, it is this engine that runs the jobs which follow its runs.
+func (e *Engine) WaitForFollowers(ctx context.Context) error {
+	for {
+		var owned []*store.Record
+		if err := e.store.Read(ctx, func(tx *store.Tx) error { owned = tx.Owned(e.place.Owner); return nil }); err != nil || len(owned) == 0 {
+			return err
+		}
+		select {
+		case <-time.After(pollEvery / 4):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Cancel stops a run, named by a unique prefix of its id, or all of a job's
+// runs that have not ended. It returns them, and does not wait for the ladder.
+func (e *Engine) Cancel(ctx context.Context, ref string) (runs []*job.Run, err error) {
+	if _, err := e.abandonDead(); err != nil {
+		return nil, err
+	}
+	named, err := e.Report().Run(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	_, err = e.apply(true, func(q *queue.Queue) error {
+		runs = nil
+		for _, r := range q.Tx().LiveOf(named.Job) {
+			if r.ID == named.ID || strings.EqualFold(ref, named.Job) {
+				q.Cancel(r, "It was canceled by hand.")
+				runs = append(runs, &r.Run)
+			}
+		}
+		return nil
+	})
+	if err == nil && len(runs) == 0 {
+		err = invalid("there is nothing to cancel: run %s of %s has ended (%s)", named.ID, named.Job, named.Label())
+	}
+	return runs, err
+}
+
+// Pause keeps a job, or every job if the name is empty, from starting by
+// itself until Unpause, across restarts. Runs under way go on.
+func (e *Engine) Pause(jobName string) error { return e.setPause(jobName, (*queue.Queue).Pause) }
+
+// Unpause lifts a job's pause and any hold on its credential, or all of them
+// if the name is empty.
+func (e *Engine) Unpause(jobName string) error { return e.setPause(jobName, (*queue.Queue).Unpause) }
+
+func (e *Engine) setPause(jobName string, set func(*queue.Queue, string)) error {
+	scope := store.All
+	if jobName != "" {
+		j, err := e.job(jobName)
+		if err != nil {
+			return err
+		}
+		scope = j.Name
+	}
+	defer e.kick()
+	_, err := e.apply(true, func(q *queue.Queue) error { set(q, scope); return nil })
+	return err
+}
+
+// Report reads the history and the state of things as they are now.
+func (e *Engine) Report() *report.Reader {
+	l := e.loaded.Load()
+	reader := &report.Reader{Store: e.store, Setup: e.setup, File: l.File, Broken: l.broken, Place: &e.place, Alive: e.alive}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.since.IsZero() {
+		reader.Daemon = &report.Daemon{PID: e.self.PID, Start: e.self.Start, Since: e.since, Stopping: e.stopping}
+		if l.broken != nil {
+			reader.Daemon.ConfigError = l.broken.Error()
+		}
+	}
+	return reader
+}

@@ -1,0 +1,120 @@
+// Package api is the JSON API that the command line and the dashboard share,
+// and its client. It does no authentication: whoever serves it does. See docs/api.md.
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
+	"example.com/orchestrator/core"
+	"example.com/orchestrator/core/inbox"
+	"example.com/orchestrator/core/report"
+	"example.com/orchestrator/core/text"
+)
+
+// Prefix begins every path.
+const Prefix = "/api/v1"
+
+const (
+	// MaxBody is the largest request body, which is that of a task.
+	MaxBody = inbox.MaxSize
+	maxKey  = 200
+	// maxWait bounds how long a request for a run waits for its verdict.
+	maxWait = time.Minute
+)
+
+// Handler serves the API. The mux is returned so that a caller can add routes.
+func Handler(e *core.Engine) *http.ServeMux {
+	mux, h := http.NewServeMux(), handlers{e}
+	Route(mux, "GET", "/daemon", h.daemon)
+	Route(mux, "POST", "/stop", h.stop)
+	Route(mux, "GET", "/status", h.status)
+	Route(mux, "GET", "/cost", h.cost)
+	Route(mux, "POST", "/pause", h.pause(e.Pause))
+	Route(mux, "POST", "/unpause", h.pause(e.Unpause))
+	Route(mux, "GET", "/jobs/{job}", h.job)
+	Route(mux, "POST", "/jobs/{job}/pause", h.pause(e.Pause))
+	Route(mux, "POST", "/jobs/{job}/unpause", h.pause(e.Unpause))
+	Route(mux, "POST", "/jobs/{job}/run", h.start)
+	Route(mux, "POST", "/jobs/{job}/submit", h.submit)
+	Route(mux, "POST", "/jobs/{job}/tasks", h.drop)
+	Route(mux, "GET", "/runs", h.history)
+	Route(mux, "GET", "/runs/{run}", h.run)
+	Route(mux, "GET", "/runs/{run}/log", h.log)
+	Route(mux, "POST", "/runs/{run}/cancel", h.cancel)
+	Route(mux, "POST", "/runs/{run}/resume", h.resume)
+	mux.HandleFunc(Prefix+"/", func(w http.ResponseWriter, r *http.Request) {
+		WriteError(w, report.Refusal(core.ErrNotFound, "the API has no %s %s; if orchestrator was upgraded, restart the daemon", r.Method, r.URL.Path))
+	})
+	return mux
+}
+
+// Route serves a function's result as JSON.
+func Route[T any](mux *http.ServeMux, method, path string, answer func(*http.Request) (T, error)) {
+	mux.HandleFunc(method+" "+Prefix+path, func(w http.ResponseWriter, r *http.Request) {
+		result, err := answer(r)
+		if err != nil {
+			WriteError(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(result) // The client has gone.
+	})
+}
+
+// failure is the body of every answer that is not 200.
+type failure struct {
+	Error string `json:"error"`
+}
+
+var errTooLarge = errors.New("too large")
+
+// statuses maps the kinds of refusal to HTTP and back.
+var statuses = map[int]error{
+	http.StatusNotFound: core.ErrNotFound, http.StatusBadRequest: core.ErrInvalid,
+	http.StatusServiceUnavailable: core.ErrBusy, http.StatusRequestEntityTooLarge: errTooLarge,
+}
+
+// WriteError answers with an error.
+func WriteError(w http.ResponseWriter, err error) {
+	code := http.StatusInternalServerError
+	for status, kind := range statuses {
+		if errors.Is(err, kind) {
+			code = status
+		}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(failure{err.Error()}) // The client has gone.
+}
+
+func number(r *http.Request, name string, otherwise, least int) (int, error) {
+	value := r.URL.Query().Get(name)
+	if value == "" {
+		return otherwise, nil
+	}
+	n, err := strconv.Atoi(value)
+	if err != nil || n < least {
+		return 0, report.Refusal(core.ErrInvalid, "%s must be a whole number from %d up, not %q", name, least, value)
+	}
+	return n, nil
+}
+
+func flag(r *http.Request, name string) bool {
+	on, _ := strconv.ParseBool(r.URL.Query().Get(name)) // Anything else is off.
+	return on
+}
+
+func body(r *http.Request) (string, error) {
+	content, err := text.Read(r.Body, MaxBody)
+	switch {
+	case errors.Is(err, text.ErrTooLarge):
+		return "", report.Refusal(errTooLarge, "the request's body: %v", err)
+	case err != nil:
+		return "", report.Refusal(core.ErrInvalid, "the request's body: %v", err)
+	}
+	return content, nil
+}

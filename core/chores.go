@@ -1,0 +1,151 @@
+package core
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/orchestrator/core/claude"
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/retain"
+	"example.com/orchestrator/core/service"
+)
+
+// chores is the work that no slot should wait for. The loop starts it after a
+// pass, so an idle daemon wakes only on the timer's heartbeat.
+type chores struct {
+	mu sync.Mutex
+	// quick runs about every second while there are passes, slow every hour.
+	quick, slow chore
+	closed      bool
+	group       sync.WaitGroup
+	// written is what runs have put on disk since the history was last pruned.
+	written atomic.Int64
+}
+
+type chore struct {
+	busy bool
+	// hurry asks for another round at once.
+	hurry bool
+	last  time.Time
+}
+
+func (c *chores) start(ch *chore, every time.Duration, do func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ch.busy || c.closed || !ch.hurry && time.Since(ch.last) < every {
+		return
+	}
+	ch.busy = true
+	c.group.Go(func() {
+		for again := true; again; {
+			c.mu.Lock()
+			ch.hurry, ch.last = false, time.Now()
+			c.mu.Unlock()
+			do()
+			c.mu.Lock()
+			again = ch.hurry && !c.closed
+			ch.busy = again
+			c.mu.Unlock()
+		}
+	})
+}
+
+func (c *chores) hasten(ch *chore) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ch.hurry = true
+}
+
+func (e *Engine) startChores() {
+	if !e.serving() {
+		e.chores.start(&e.chores.quick, pollEvery/2, e.quickChores)
+		return
+	}
+	e.chores.start(&e.chores.quick, time.Second, e.quickChores)
+	if limit := e.file().RetainSize; limit > 0 && e.chores.written.Load() > limit/20 {
+		e.chores.written.Store(0)
+		e.chores.hasten(&e.chores.slow)
+	}
+	e.chores.start(&e.chores.slow, time.Hour, e.slowChores)
+}
+
+func (e *Engine) hurryChores() {
+	e.chores.hasten(&e.chores.quick)
+	e.kick()
+}
+
+func (e *Engine) stopChores() {
+	e.chores.mu.Lock()
+	e.chores.closed = true
+	e.chores.mu.Unlock()
+	e.chores.group.Wait()
+}
+
+func (e *Engine) quickChores() {
+	if e.serving() && service.TakeStopFile(e.StateDir()) {
+		e.log.Info("Found the stop file")
+		e.Stop(false)
+	}
+	e.obeyStops()
+	abandoned, err := e.abandonDead()
+	if err != nil && e.life.Err() == nil {
+		e.log.WithError(err).Error("Cannot look for interrupted runs")
+	}
+	if abandoned {
+		e.chores.hasten(&e.chores.slow)
+		e.kick()
+	}
+	e.outbox.Deliver(e.life, e.file())
+}
+
+func (e *Engine) slowChores() {
+	e.cleanUpLeftovers(e.life)
+	removed, err := retain.Prune(e.life, e.store, e.setup.Runner, e.file())
+	if err != nil && e.life.Err() == nil {
+		e.log.WithError(err).Error("Cannot prune the history")
+	}
+	if removed > 0 {
+		e.log.WithField("runs", removed).Debug("Pruned the history")
+	}
+	e.alertOfToken()
+	e.alertOfBrokenFile()
+}
+
+// alertOfToken gives a month's notice of a stored token's end.
+func (e *Engine) alertOfToken() {
+	secrets, _ := e.setup.Environ.Secrets.List() // Runs report secrets that cannot be read.
+	for _, s := range secrets {
+		if ends := s.SetAt.AddDate(1, 0, 0); s.Name == claude.TokenSecret && time.Now().After(ends.AddDate(0, -1, 0)) {
+			e.attend(fmt.Sprint("token:", s.SetAt.Unix()), job.Event{
+				Title:   "The Claude token is about to run out",
+				Message: fmt.Sprintf("The secret %s was stored on %s, and such tokens last a year.", s.Name, s.SetAt.Format("2 Jan 2006")),
+				Remedy:  "Run claude setup-token, and store the new token: orchestrator secret set " + s.Name,
+			})
+		}
+	}
+}
+
+// alertOfBrokenFile waits until a file has been left broken, so that a slip
+// that is mended a minute later troubles nobody.
+func (e *Engine) alertOfBrokenFile() {
+	l := e.loaded.Load()
+	if info, err := os.Stat(l.Path); l.broken != nil && (err != nil || time.Since(info.ModTime()) > 10*time.Minute) {
+		e.attend(fmt.Sprintf("broken:%.8x", sha256.Sum256([]byte(l.broken.Error()))), job.Event{
+			Title:   filepath.Base(l.Path) + " is broken",
+			Message: "The last good version stays in force, but the daemon would not start again.",
+			Remedy:  "See what to mend: orchestrator check",
+		})
+	}
+}
+
+func (e *Engine) attend(key string, event job.Event) {
+	if _, err := e.apply(false, func(q *queue.Queue) error { q.Attend(key, event); return nil }); err != nil {
+		e.log.WithError(err).Error("Cannot queue a notification")
+	}
+}

@@ -1,0 +1,183 @@
+// Package core is orchestrator's engine, for a Go program to embed: it fires
+// the jobs of a schedules.toml, runs them under their limits and keeps their
+// history, exactly as the command line does.
+//
+// Keepers and bundled plugins are the running program started again; they take
+// over during package initialisation, so main needs no call for them. To use
+// the bundled plugins, import them for their effect:
+//
+//	import _ "example.com/orchestrator/plugins/git"
+//	import _ "example.com/orchestrator/plugins/notify"
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"example.com/orchestrator/core/awake"
+	"example.com/orchestrator/core/config"
+	"example.com/orchestrator/core/disk"
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/outbox"
+	"example.com/orchestrator/core/process"
+	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/schedule"
+	"example.com/orchestrator/core/setup"
+	"example.com/orchestrator/core/store"
+)
+
+// Options says what to open. The zero value finds schedules.toml as the
+// command line does and logs nothing.
+type Options struct {
+	// Config is the path of schedules.toml.
+	Config string
+	// StateDir overrides the file's state_dir.
+	StateDir string
+	// Env is the environment that jobs draw on; nil is this process's.
+	Env []string
+	// Labels are matched against runs_on, besides the OS and the host's name.
+	Labels []string
+	Log    *logrus.Logger
+	// Reading opens the history even if the file is broken, and starts no
+	// plugin. Such an engine can report, pause and cancel, but runs nothing.
+	Reading bool
+	// Ready, if set, is called by Serve once it holds the state folder. An
+	// error from it ends Serve.
+	Ready func(*Engine) error
+	// Ended, if set, is told of every verdict that this engine records. It must not block.
+	Ended func(*job.Run)
+}
+
+// Engine runs the jobs of one file. Its methods are safe for concurrent use,
+// and any number of engines and command lines may share a state folder.
+type Engine struct {
+	options Options
+	log     *logrus.Logger
+	setup   *setup.Setup
+	store   *store.Store
+	self    process.Identity
+	place   queue.Place
+	outbox  outbox.Outbox
+	awake   *awake.Lock
+
+	// loaded is the file in force. reloading serialises changes to it.
+	loaded    atomic.Pointer[loaded]
+	reloading sync.Mutex
+
+	// life ends when the engine is closed, and background counts what it covers.
+	life       context.Context
+	end        context.CancelFunc
+	background sync.WaitGroup
+	startLoop  func()
+	timer      *schedule.Timer
+	kicked     chan struct{}
+	dueNext    atomic.Int32
+	chores     chores
+
+	mu sync.Mutex
+	// since is when Serve began; zero while the engine does not serve.
+	since    time.Time
+	stopping bool
+	// halted is set once runs are being stopped, and holds their verdict.
+	halted  error
+	stopped chan struct{}
+	active  map[string]*active
+	idle    chan struct{}
+	waiters map[string][]chan struct{}
+	inboxes map[string]*taskFolder
+}
+
+// Open loads the file and opens its history. A file with mistakes gives an
+// error that lists them all, and changes nothing.
+func Open(o Options) (*Engine, error) {
+	if o.Log == nil {
+		o.Log = logrus.New()
+		o.Log.SetOutput(io.Discard)
+		o.Log.SetLevel(logrus.PanicLevel)
+	}
+	s, err := setup.Load(setup.Options{Config: o.Config, StateDir: o.StateDir, Env: o.Env, Log: o.Log, Reading: o.Reading})
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{
+		options: o, log: o.Log, setup: s, self: process.Self(), awake: awake.New(), kicked: make(chan struct{}, 1), idle: make(chan struct{}, 1),
+		active: map[string]*active{}, waiters: map[string][]chan struct{}{}, inboxes: map[string]*taskFolder{},
+	}
+	e.life, e.end = context.WithCancel(context.Background())
+	e.loaded.Store(newLoaded(s.File, s.Broken))
+	s.File = nil // Reloads replace it, and it may be large.
+	if err := e.openStore(); err != nil {
+		e.awake.Close()
+		s.Close()
+		return nil, err
+	}
+	e.place = e.newPlace()
+	e.outbox = outbox.Outbox{
+		Sender: outbox.Sender{Plugins: s.Plugins, Environ: s.Environ}, Store: e.store, Log: e.log, Owner: e.place.Owner, Alive: e.alive,
+	}
+	e.startLoop = sync.OnceFunc(func() {
+		e.timer = schedule.NewTimer(func() { s.Pool.Warm(int(e.dueNext.Load())) }, e.kick)
+		e.background.Go(e.loop)
+	})
+	return e, nil
+}
+
+func (e *Engine) openStore() (err error) {
+	if err := disk.Private(e.StateDir()); err != nil {
+		return err
+	}
+	path := filepath.Join(e.StateDir(), setup.Database)
+	_, missing := os.Stat(path)
+	if e.store, err = store.OpenSQLite(e.life, path); err != nil {
+		return err
+	}
+	if errors.Is(missing, fs.ErrNotExist) {
+		e.log.Warnf("Starting a new history and ledger in %s. Budgets count from zero; to keep an earlier ledger, name its folder in state_dir", e.StateDir())
+	}
+	if !e.options.Reading {
+		if err := e.setup.Remember(); err != nil {
+			return errors.Join(fmt.Errorf("noting the state folder: %w", err), e.store.Close())
+		}
+	}
+	return nil
+}
+
+// StateDir is the folder that holds the history, logs and secrets.
+func (e *Engine) StateDir() string { return e.setup.StateDir }
+
+func (e *Engine) file() *config.File { return e.loaded.Load().File }
+
+// flushTime is how long a closing engine tries to deliver notifications. The
+// rest stay queued.
+const flushTime = 10 * time.Second
+
+// Close stops this engine's runs as a shutdown does, records their verdicts
+// and releases everything. Call it after Serve has returned.
+func (e *Engine) Close() error {
+	e.halt()
+	var err error
+	if e.timer != nil {
+		e.drain()
+		_, err = e.apply(true, func(q *queue.Queue) error { q.Leave(); return nil })
+		giveUp := time.AfterFunc(flushTime, e.end)
+		e.stopChores()
+		e.outbox.Deliver(e.life, e.file())
+		e.outbox.Wait()
+		giveUp.Stop()
+	}
+	e.end()
+	e.background.Wait()
+	e.awake.Close()
+	e.setup.Close()
+	return errors.Join(err, e.store.Close())
+}

@@ -1,0 +1,181 @@
+package core
+
+import (
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"example.com/orchestrator/core/config"
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/store"
+	"example.com/orchestrator/core/text"
+)
+
+const (
+	// atOnce is how many slots one transaction claims and starts. Small enough
+	// that a burst's first runs are under way while the rest are being written.
+	atOnce = 48
+	// pollEvery is how often an engine that is no daemon looks for what other
+	// processes have changed.
+	pollEvery = 200 * time.Millisecond
+	// afterError is waited before the database is tried again.
+	afterError = time.Second
+)
+
+func (e *Engine) kick() { signal(e.kicked) }
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// loop makes a pass whenever a slot, a verdict, a request or the timer's
+// heartbeat says that something may have changed.
+func (e *Engine) loop() {
+	defer e.timer.Stop()
+	var last time.Time
+	for {
+		var poll <-chan time.Time
+		if !e.serving() {
+			poll = time.After(pollEvery)
+		}
+		select {
+		case <-e.life.Done():
+			return
+		case <-e.kicked:
+		case <-poll:
+		}
+		l, now := e.loaded.Load(), time.Now().Round(0)
+		if l.plan != nil && now.Before(last.Add(-time.Minute)) {
+			e.log.Warnf("The clock went back by %s", text.Duration(last.Sub(now)))
+			l.plan.reset()
+		}
+		last = now
+		if err := e.pass(l, now); err != nil {
+			e.log.WithError(err).Error("Cannot start runs; trying again")
+			select {
+			case <-e.life.Done():
+			case <-time.After(afterError):
+				e.kick()
+			}
+		}
+		e.startChores()
+	}
+}
+
+// pass claims the slots that have come and starts the runs that may start.
+func (e *Engine) pass(l *loaded, now time.Time) error {
+	// A pass counts as a run, so that a stop cannot miss one that it admits.
+	if !e.enter(passID, nil) {
+		return nil
+	}
+	defer e.leave(passID)
+
+	slots := l.plan
+	if slots == nil {
+		slots = &plan{}
+	}
+	due := slots.due(now, atOnce)
+	next, more := make([]time.Time, len(due)), false
+	effects, err := e.applyTo(l.File, true, func(q *queue.Queue) error {
+		for i, j := range due {
+			next[i] = q.Claim(j)
+		}
+		more = q.Admit(atOnce)
+		return nil
+	})
+	for i, j := range due {
+		if err != nil {
+			next[i] = now
+		}
+		slots.add(j, next[i])
+	}
+	if err != nil {
+		return err
+	}
+	if more || len(due) == atOnce {
+		e.kick()
+		return nil
+	}
+	at, jobs := slots.next()
+	if wake := effects.Wake; !wake.IsZero() && (at.IsZero() || wake.Before(at)) {
+		at, jobs = wake, 1
+	}
+	e.dueNext.Store(int32(min(jobs, l.MaxCommands)))
+	e.timer.Set(at)
+	return nil
+}
+
+// apply runs rules in a transaction under the file in force, and acts on what
+// they decide. Unless it is urgent it waits a moment for others to share its commit.
+func (e *Engine) apply(urgent bool, rules func(*queue.Queue) error) (queue.Effects, error) {
+	effects, err := e.applyTo(e.file(), urgent, rules)
+	if effects.Queued > 0 || len(effects.Ended) > 0 {
+		e.kick()
+	}
+	return effects, err
+}
+
+func (e *Engine) applyTo(file *config.File, urgent bool, rules func(*queue.Queue) error) (queue.Effects, error) {
+	write, serving := e.store.WriteSoon, e.serving()
+	if urgent {
+		write = e.store.Write
+	}
+	var q *queue.Queue
+	err := write(func(tx *store.Tx) error {
+		q = queue.In(tx, file, &e.place)
+		q.Serving = serving
+		return rules(q)
+	})
+	if err != nil {
+		return queue.Effects{}, err
+	}
+	for _, start := range q.Started {
+		e.launch(file, start)
+	}
+	for _, r := range q.Ended {
+		e.announce(file, r)
+	}
+	if q.Stopping {
+		e.obeyStops()
+	}
+	if q.Notified {
+		e.hurryChores()
+	}
+	return q.Effects, nil
+}
+
+// announce tells all who care that a run has its verdict.
+func (e *Engine) announce(file *config.File, r *store.Record) {
+	e.taskEnded(file, r)
+	level := logrus.InfoLevel
+	if r.Status == job.Failed || r.Status == job.Skipped && !r.OK() {
+		level = logrus.WarnLevel
+	}
+	if e.log.IsLevelEnabled(level) && e.serving() {
+		fields := logrus.Fields{"job": r.Job, "run": r.ID}
+		if r.StartedAt != nil {
+			fields["took"] = text.Duration(r.Duration())
+		}
+		if r.Cost > 0 {
+			fields["cost"] = r.Cost.String()
+		}
+		if r.Message != "" {
+			fields["why"] = text.Line(r.Message, 300)
+		} else if r.Result != "" {
+			fields["result"] = text.Line(r.Result, 100)
+		}
+		e.log.WithFields(fields).Log(level, r.Label())
+	}
+	if e.options.Ended != nil {
+		e.options.Ended(&r.Run)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, waiter := range e.waiters[r.ID] {
+		signal(waiter)
+	}
+}

@@ -1,0 +1,172 @@
+package queue
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"example.com/orchestrator/core/budget"
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/store"
+)
+
+// Ending is what a run leaves besides its record.
+type Ending struct {
+	// States are the steps' states to store.
+	States    map[string][]byte
+	Allowance *job.Allowance
+	// ResetsAt is when the usage limit that ended the run resets.
+	ResetsAt time.Time
+}
+
+// Settle records a run's verdict together with all that follows from it: the
+// spend, the steps' states, holds, followers and notifications. It reports
+// false if the run was given up for dead meanwhile, and then changes nothing.
+// j is the definition that the run started with, or nil if that is lost.
+func (q *Queue) Settle(j *job.Job, r *store.Record, ending Ending) bool {
+	if r.EndedAt == nil {
+		r.EndedAt = new(q.tx.Now)
+	}
+	next := q.continuation(j, r)
+	if next != nil {
+		r.Continued, r.Message = next.ID, fmt.Sprintf("%s It goes on as run %s.", r.Message, next.ID)
+	}
+	if !q.tx.Update(r, job.Running) {
+		return false
+	}
+	for step, state := range ending.States {
+		q.tx.SetStepState(r.Job, step, state)
+	}
+	if r.Kind == job.KindAgent {
+		q.charge(j, r)
+		q.Observe(r.Credential, ending.Allowance)
+		q.judgeCredential(r, ending.ResetsAt)
+	}
+	if next != nil {
+		q.enqueue(next)
+	}
+	q.conclude(r, j)
+	return true
+}
+
+// Progress saves a running run as it stands, and reports whether it is still running.
+func (q *Queue) Progress(r *store.Record, allowance *job.Allowance) bool {
+	if allowance != nil {
+		q.Observe(r.Credential, allowance)
+	}
+	return q.tx.Update(r, job.Running)
+}
+
+// Abandon settles the runs of an owner that has died. They are not repeated.
+func (q *Queue) Abandon(owner string) {
+	for _, r := range q.tx.Owned(owner) {
+		if r.Status == job.Queued {
+			q.disown(r)
+			continue
+		}
+		MarkAbandoned(r, q.tx.Now)
+		q.Settle(q.file.Lookup(r.Job), r, Ending{})
+	}
+}
+
+// MarkAbandoned gives a running run the verdict and the charge that it gets
+// because its owner has died.
+func MarkAbandoned(r *store.Record, now time.Time) {
+	known := r.Cost
+	r.Cost, r.CostEstimated = budget.Abandoned(&r.Run, r.Reserved)
+	r.Verdict = job.Fail(job.ReasonInterrupted, "The orchestrator process that was running it died, or the machine went down.").
+		Fix("It is not repeated, since it may have done part of its work. Check that, then: orchestrator run %s", r.Job)
+	r.EndedAt = &now
+	if n := len(r.Attempts); n > 0 && r.Attempts[n-1].EndedAt == nil {
+		last := &r.Attempts[n-1]
+		last.Verdict, last.EndedAt, last.CostEstimated = r.Verdict, &now, r.CostEstimated
+		last.Cost += r.Cost - known
+	}
+	for i := range r.Steps {
+		if step := &r.Steps[i]; step.EndedAt == nil {
+			step.Status, step.Message, step.EndedAt = job.Failed, "It was interrupted.", &now
+		}
+	}
+}
+
+func (q *Queue) charge(j *job.Job, r *store.Record) {
+	if r.Cost == 0 {
+		return
+	}
+	q.tx.Redate()
+	q.tx.Charge(r.Job, r.Cost)
+	spend := func(model string, amount job.Money, estimated bool) {
+		s := store.Spend{Day: q.tx.Now.In(q.file.Zone).Format(time.DateOnly), Job: r.Job, Model: cmp.Or(model, "unknown"), Billing: r.Billing, Amount: amount}
+		if estimated {
+			s.Estimated = amount
+		}
+		if amount != 0 {
+			q.tx.AddSpend(s)
+		}
+	}
+	rest, model := r.Cost, ""
+	for _, attempt := range r.Attempts {
+		for name, amount := range attempt.ByModel {
+			spend(name, amount, attempt.CostEstimated)
+			rest -= amount
+		}
+		model = cmp.Or(attempt.Model, model)
+	}
+	spend(model, rest, r.CostEstimated)
+
+	for _, account := range Accounts(q.tx, q.file, j, nil) {
+		if account.Near() {
+			q.alertOnce("near", account, "80% of "+account.Name()+" is spent",
+				fmt.Sprintf("%s is spent. The cap resets on %s.", account.Spent, q.when(account.ResetsAt)))
+		}
+	}
+}
+
+// continuation returns the run that takes up r's work when its window opens or
+// its credential works again, if there is to be one. It inherits what is left
+// of the budget, so that a chain of them cannot spend more than one run may.
+func (q *Queue) continuation(j *job.Job, r *store.Record) *store.Record {
+	origin := cmp.Or(r.Origin, r.Trigger)
+	cut := r.Reason == job.ReasonWindow || r.Reason == job.ReasonUsageLimit || holds(r.Reason) && temperOf(origin) == patient
+	if !cut || j == nil || j.Agent == nil || r.Spent+r.Cost >= j.Agent.Budget {
+		return nil
+	}
+	// Without a daemon nothing would start it until some later day.
+	if temperOf(r.Trigger) == attended && !q.Serving {
+		return nil
+	}
+	next := newRecord(j, job.TriggerContinue, r.Slot)
+	next.Parent, next.Task, next.Machine = r.ID, r.Task, r.Machine
+	next.Ticket = store.Ticket{Bound: true, Spent: r.Spent + r.Cost, Origin: origin, Session: r.SessionID, Midway: true}
+	if r.Cost == 0 || r.SessionID == "" {
+		// Nothing was answered, so it is asked again as it was.
+		next.Session, next.Midway, next.Prompt, next.Inputs = r.Session, r.Midway, r.Prompt, r.Inputs
+	}
+	return next
+}
+
+// lead queues the jobs that follow r's.
+func (q *Queue) lead(r *store.Record, on job.On) {
+	for _, j := range q.file.Followers(r.Job) {
+		if j.Follows.On != on || !j.Enabled {
+			continue
+		}
+		follower := newRecord(j, job.TriggerFollows, q.tx.Now)
+		follower.Claim, follower.Parent = "follows:"+r.ID, r.ID
+		if v, paused := q.paused(j); paused {
+			q.refuse(follower, v)
+			continue
+		}
+		if queued, _ := q.tx.CountLive(j.Name); queued >= maxWaitingSlots {
+			q.refuse(follower, q.overlapped(j))
+			continue
+		}
+		run, _ := json.MarshalIndent(&r.Run, "", "  ") // It was just stored as JSON.
+		follower.Inputs = []job.Input{{Label: "The run of " + r.Job + " that this one follows", Text: string(run) + "\n"}}
+		if !q.Serving && q.mine(j, follower) {
+			follower.Owner = q.place.Owner
+		}
+		q.enqueue(follower)
+	}
+}

@@ -1,0 +1,187 @@
+package queue
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/schedule"
+	"example.com/orchestrator/core/store"
+	"example.com/orchestrator/core/text"
+)
+
+// onTime is how late a slot may be found and still not be a catch-up.
+const onTime = time.Minute
+
+// Rhythm is what a job's slots are counted by, as its cursor stores it.
+func Rhythm(j *job.Job) string {
+	if !j.Enabled || len(j.Schedules) == 0 {
+		return ""
+	}
+	data, _ := json.Marshal(append([]string{j.Timezone}, j.Schedules...)) // Strings cannot fail.
+	return string(data)
+}
+
+func parseRhythm(rhythm string) *schedule.Schedule {
+	var parts []string
+	if json.Unmarshal([]byte(rhythm), &parts) != nil || len(parts) < 2 {
+		return nil
+	}
+	zone, err := schedule.Zone(parts[0])
+	if err != nil {
+		return nil
+	}
+	s, _ := schedule.Parse(parts[1:], zone) // Without it there is nothing to count.
+	return s
+}
+
+// Adopt makes a job's cursor follow its present schedule, and returns it.
+// A new job has missed nothing. Slots that a changed schedule still owed are
+// recorded, and the last of them is kept if it is a slot of the new one too.
+func (q *Queue) Adopt(j *job.Job) store.Cursor {
+	old, now := q.tx.Cursor(j.Name), q.tx.Now
+	cursor := store.Cursor{Schedule: Rhythm(j), Anchor: now.Truncate(time.Second), Handled: now}
+	if old.Schedule == cursor.Schedule {
+		return old
+	}
+	if before := parseRhythm(old.Schedule); before != nil && cursor.Schedule != "" {
+		due := before.Due(old.Handled, now, old.Anchor)
+		justBefore := due.Latest.Add(-time.Millisecond)
+		if due.Count > 0 && q.file.Schedule(j).Next(justBefore, old.Anchor).Equal(due.Latest) {
+			cursor.Handled, cursor.Anchor = justBefore, old.Anchor
+			due.Count, due.Latest = due.Count-1, due.Previous
+		}
+		q.miss(j, due, "the schedule has changed since")
+	}
+	q.tx.SetCursor(j.Name, cursor)
+	return cursor
+}
+
+// Claim gives every slot that has come since the job's cursor a record, and
+// returns the next slot. It is the same at start-up, after sleep and on time.
+func (q *Queue) Claim(j *job.Job) (next time.Time) {
+	slots, cursor, now := q.file.Schedule(j), q.tx.Cursor(j.Name), q.tx.Now
+	if cursor.Schedule != Rhythm(j) {
+		// Another copy of the file rules this job; look again at the next slot.
+		return slots.Next(now, cursor.Anchor)
+	}
+	if cursor.Handled.After(now.Add(onTime)) {
+		// The clock was set back. Slots that come round again are stopped by
+		// their claims, and a clock that was years ahead silences nothing.
+		cursor.Handled = now
+		q.tx.SetCursor(j.Name, cursor)
+	}
+	due := slots.Due(cursor.Handled, now, cursor.Anchor)
+	if due.Count == 0 {
+		return slots.Next(cursor.Handled, cursor.Anchor)
+	}
+	cursor.Handled = due.Latest
+	q.tx.SetCursor(j.Name, cursor)
+
+	if late := now.Sub(due.Latest); late > max(onTime, j.CatchUp) {
+		q.miss(j, due, "catch_up does not reach that far back")
+	} else {
+		q.miss(j, schedule.Due{Count: due.Count - 1, First: due.First, Latest: due.Previous}, "only the newest is caught up")
+		r := newRecord(j, job.TriggerSchedule, due.Latest)
+		if late > onTime {
+			r.Trigger = job.TriggerCatchUp
+		}
+		r.Claim = slotClaim(due.Latest)
+		q.offer(j, r)
+	}
+	return slots.Next(now, cursor.Anchor)
+}
+
+func slotClaim(slot time.Time) string { return fmt.Sprintf("slot:%d", slot.UnixMilli()) }
+
+// Reboot queues a job's @reboot slot, once for each boot of this machine.
+func (q *Queue) Reboot(j *job.Job, boot string) {
+	r := newRecord(j, job.TriggerReboot, q.tx.Now)
+	r.Claim, r.Machine, r.Bound = "boot:"+boot, q.place.Machine, true
+	q.offer(j, r)
+}
+
+// miss records a gap of any length as one run.
+func (q *Queue) miss(j *job.Job, due schedule.Due, why string) {
+	if due.Count == 0 {
+		return
+	}
+	span := "at " + q.when(due.Latest)
+	if due.Count > 1 {
+		span = "from " + q.when(due.First) + " to " + q.when(due.Latest)
+	}
+	r := newRecord(j, job.TriggerSchedule, due.Latest)
+	r.Claim, r.Missed = "missed-"+slotClaim(due.Latest), due.Count
+	q.refuse(r, missed("%s %s passed while orchestrator was not running or the machine slept; %s.", text.Count(due.Count, "slot"), span, why))
+}
+
+func missed(format string, args ...any) job.Verdict {
+	return job.Skip(job.ReasonMissed, format, args...).
+		Fix("Keep the daemon up (orchestrator service install) and the machine awake (keep_awake), or raise catch_up.")
+}
+
+// Expire skips the slots that a stopped daemon left queued and that are by now
+// too old to catch up.
+func (q *Queue) Expire() {
+	for _, r := range q.tx.Live() {
+		j := q.file.Lookup(r.Job)
+		if j != nil && r.Status == job.Queued && temperOf(r.Trigger) == punctual && q.tx.Now.Sub(r.Slot) > max(onTime, j.CatchUp)+j.Jitter {
+			r.Missed = 1
+			q.refuse(r, missed("The slot at %s was still waiting when orchestrator stopped, and catch_up does not reach that far back.", q.when(r.Slot)))
+		}
+	}
+}
+
+// maxWaitingSlots bounds the queue of a job that is slower than its schedule.
+const maxWaitingSlots = 100
+
+// offer queues a slot, or records why not. What holds at the slot's instant is
+// judged here, because a full machine may not look at the run for a long time.
+func (q *Queue) offer(j *job.Job, r *store.Record) {
+	if v, paused := q.paused(j); paused {
+		q.refuse(r, v)
+		return
+	}
+	queued, running := q.tx.CountLive(j.Name)
+	switch {
+	case j.Overlap == job.OverlapSkip && (queued > 0 || running > 0 && j.Jitter == 0):
+		q.refuse(r, q.overlapped(j))
+		return
+	case queued >= maxWaitingSlots:
+		q.refuse(r, job.Skip(job.ReasonOverlap, "%d runs of the job were already waiting.", queued).
+			Fix("The job takes longer than its schedule allows: schedule it less often."))
+		return
+	}
+	if j.Jitter > 0 {
+		r.NotBefore = r.Slot.Add(schedule.Jitter(j.Name, r.Slot, j.Jitter))
+	}
+	if q.enqueue(r) && j.Overlap == job.OverlapReplace && queued+running > 0 {
+		q.replace(r)
+	}
+}
+
+func (q *Queue) overlapped(j *job.Job) job.Verdict {
+	v := job.Skip(job.ReasonOverlap, "An earlier run of the job had not ended.").
+		Fix(`To wait for it instead, add to [jobs.%s]:  overlap = "queue"`, j.Name)
+	if live := q.tx.LiveOf(j.Name); len(live) > 0 {
+		v.Message = fmt.Sprintf("Run %s was still %s.", live[0].ID, live[0].Status)
+		if live[0].Status == job.Queued && live[0].Message != "" {
+			v.Message += " " + live[0].Message
+		}
+	}
+	return v
+}
+
+// replace makes way for r. Tasks are never replaced: their work would be lost.
+func (q *Queue) replace(r *store.Record) {
+	for _, older := range q.tx.LiveOf(r.Job) {
+		switch {
+		case older.Seq >= r.Seq || temperOf(older.Trigger) == patient:
+		case older.Status == job.Queued:
+			q.refuse(older, job.Skip(job.ReasonOverlap, "Run %s replaced it before it started.", r.ID))
+		default:
+			q.Cancel(older, fmt.Sprintf("Run %s replaced it.", r.ID))
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/store"
+)
+
+// MaxWaiting bounds the runs that can be queued for one job on request.
+const MaxWaiting = 1000
+
+// ErrFull is returned when a job has MaxWaiting runs queued.
+var ErrFull = errors.New("the job's queue is full")
+
+// Request asks for a run outside the schedule.
+type Request struct {
+	Trigger job.Trigger
+	// Key, if set, makes a repeated request return the first one's run.
+	Key    string
+	Task   string
+	Prompt string
+	Inputs []job.Input
+	// Resumes is the run whose conversation is to go on.
+	Resumes *job.Run
+}
+
+// Submit queues a run. One that a person is waiting for belongs to this
+// process, so that it cannot start days later when nobody expects it.
+func (q *Queue) Submit(j *job.Job, request Request) (*store.Record, error) {
+	r := newRecord(j, request.Trigger, q.tx.Now)
+	if request.Key != "" {
+		r.Claim = "key:" + request.Key
+		if earlier := q.tx.Claimed(j.Name, r.Claim); earlier != nil {
+			return earlier, nil
+		}
+	}
+	queued, running := q.tx.CountLive(j.Name)
+	if queued >= MaxWaiting {
+		return nil, fmt.Errorf("%w: %d runs of %s are waiting; see why with: orchestrator status", ErrFull, queued, j.Name)
+	}
+	r.Task, r.Prompt, r.Inputs = request.Task, request.Prompt, request.Inputs
+	if r.Trigger == job.TriggerInbox {
+		r.Machine, r.Bound = q.place.Machine, true
+	}
+	if from := request.Resumes; from != nil {
+		r.Parent, r.Task, r.Machine = from.ID, from.Task, from.Machine
+		r.Session, r.Midway, r.Bound = from.SessionID, true, true
+	}
+	if temperOf(r.Trigger) != attended {
+		q.enqueue(r)
+		return r, nil
+	}
+	if q.mine(j, r) {
+		r.Owner = q.place.Owner
+	}
+	switch {
+	case j.Overlap == job.OverlapSkip && running > 0:
+		q.refuse(r, q.overlapped(j))
+	case q.enqueue(r) && j.Overlap == job.OverlapReplace:
+		q.replace(r)
+	}
+	return r, nil
+}
+
+// Cancel ends a queued run, and asks the owner of a running one to stop it.
+func (q *Queue) Cancel(r *store.Record, message string) {
+	v := job.Verdict{Status: job.Canceled, Message: message}
+	switch r.Status {
+	case job.Queued:
+		q.refuse(r, v)
+	case job.Running:
+		q.tx.AskToStop(r.ID, v)
+		q.Stopping = true
+	}
+}
+
+// Leave gives up this process's queued runs before it exits.
+func (q *Queue) Leave() {
+	for _, r := range q.tx.Owned(q.place.Owner) {
+		q.disown(r)
+	}
+}
+
+// disown hands a queued run to the daemon, unless a person was waiting for it.
+func (q *Queue) disown(r *store.Record) {
+	switch {
+	case r.Status != job.Queued:
+	case temperOf(r.Trigger) == attended:
+		q.Cancel(r, "The process that asked for it ended before it could start.")
+	default:
+		r.Owner = ""
+		q.tx.Update(r, job.Queued)
+	}
+}
+
+// Pause holds back a job, or store.All, until Unpause. Runs under way go on.
+func (q *Queue) Pause(jobName string) {
+	q.tx.SetPaused(jobName, "It was paused by hand on "+q.when(q.tx.Now)+".")
+}
+
+// Unpause lifts a job's pause and any hold on its credential; for store.All,
+// every pause and hold.
+func (q *Queue) Unpause(jobName string) {
+	for name := range q.tx.Pauses() {
+		if jobName == store.All || name == jobName {
+			q.tx.SetPaused(name, "")
+			if standing := q.tx.Standing(name); standing.Streak > 0 {
+				standing.Streak = 0
+				q.tx.SetStanding(name, standing)
+			}
+		}
+	}
+	var credential string
+	if j := q.file.Lookup(jobName); j != nil && j.Agent != nil {
+		credential = q.needs(j).Credential
+	}
+	for _, c := range q.tx.Credentials() {
+		if c.Hold != nil && (jobName == store.All || c.Name == credential) {
+			c.Hold = nil
+			q.tx.SetCredential(c)
+		}
+	}
+}
+
+func (q *Queue) paused(j *job.Job) (job.Verdict, bool) {
+	if why := q.tx.Paused(store.All); why != "" {
+		return job.Skip(job.ReasonPaused, "Every job is paused. %s", why).Fix("Let them run again: orchestrator unpause"), true
+	}
+	if why := q.tx.Paused(j.Name); why != "" {
+		return job.Skip(job.ReasonPaused, "The job is paused. %s", why).Fix("Let it run again: orchestrator unpause %s", j.Name), true
+	}
+	return job.Verdict{}, false
+}

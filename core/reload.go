@@ -1,0 +1,153 @@
+package core
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/orchestrator/core/config"
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/store"
+	"example.com/orchestrator/core/text"
+)
+
+// loaded is the file in force.
+type loaded struct {
+	*config.File
+	// broken is what is wrong with the file as it is on disk now.
+	broken error
+	// stamp is how the files stood when they were last read.
+	stamp [sha256.Size]byte
+	// plan belongs to the loop. It is nil unless the engine serves.
+	plan    *plan
+	digests map[*job.Job]string
+}
+
+func newLoaded(file *config.File, broken error) *loaded {
+	return &loaded{File: file, broken: broken, stamp: stamp(file), digests: map[*job.Job]string{}}
+}
+
+func stamp(file *config.File) (sum [sha256.Size]byte) {
+	hash := sha256.New()
+	for _, path := range file.Named {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	hash.Sum(sum[:0])
+	return sum
+}
+
+// Refresh reloads a file that was saved too recently for the watcher to have
+// told, so that a command sees what the user has just written.
+func (e *Engine) Refresh() {
+	if l := e.loaded.Load(); !e.options.Reading && stamp(l.File) != l.stamp {
+		e.reload()
+	}
+}
+
+// reload puts the file on disk in force, unless it is broken.
+func (e *Engine) reload() {
+	e.reloading.Lock()
+	defer e.reloading.Unlock()
+	old := e.loaded.Load()
+	kept := *old
+	kept.stamp = stamp(old.File)
+	file, err := e.setup.Reload()
+	if err == nil && file.Digest != old.Digest {
+		l := newLoaded(file, nil)
+		if slices.Equal(file.Named, old.Named) {
+			l.stamp = kept.stamp
+		}
+		if err = e.install(l); err == nil {
+			e.log.Infof("Reloaded %s: %s", file.Path, text.Count(len(file.Jobs), "job"))
+			e.warnOfRestart(old.File, file)
+			return
+		}
+	}
+	kept.broken = err
+	e.loaded.Store(&kept)
+	if err != nil && (old.broken == nil || old.broken.Error() != err.Error()) {
+		for line := range strings.Lines(err.Error()) {
+			e.log.Error(strings.TrimSpace(line))
+		}
+		e.log.Warn("The file was not reloaded; the last good one stays in force")
+	}
+}
+
+func (e *Engine) warnOfRestart(old, file *config.File) {
+	if old.StateDir != file.StateDir || old.Web.Listen != file.Web.Listen || fmt.Sprint(old.Fleet) != fmt.Sprint(file.Fleet) {
+		e.log.Warn("Changes to state_dir, [web] listen and [fleet] take effect when the daemon is restarted")
+	}
+}
+
+// install puts a file in force. The caller holds e.reloading.
+func (e *Engine) install(l *loaded) (err error) {
+	if e.serving() {
+		if l.plan, err = e.newPlan(l.File); err != nil {
+			return err
+		}
+	}
+	e.loaded.Store(l)
+	e.watchInboxes()
+	e.mu.Lock()
+	e.keepAwake()
+	e.mu.Unlock()
+	e.kick()
+	if len(l.Jobs) > 500 {
+		// Parsing leaves many times the jobs' own size behind, and an idle daemon would keep it.
+		e.background.Go(debug.FreeOSMemory)
+	}
+	return nil
+}
+
+// adoptAtOnce keeps each transaction of a large reload too short to delay a slot.
+const adoptAtOnce = 100
+
+// newPlan makes the cursors follow the file and finds each job's next slot.
+func (e *Engine) newPlan(file *config.File) (*plan, error) {
+	var cursors map[string]store.Cursor
+	if err := e.store.Read(context.Background(), func(tx *store.Tx) error { cursors = tx.Cursors(); return nil }); err != nil {
+		return nil, err
+	}
+	var changed []*job.Job
+	for name := range cursors {
+		if j := file.Lookup(name); j == nil || j.Name != name {
+			changed = append(changed, &job.Job{Name: name})
+		}
+	}
+	for _, j := range file.Jobs {
+		if cursors[j.Name].Schedule != queue.Rhythm(j) {
+			changed = append(changed, j)
+		}
+	}
+	for jobs := range slices.Chunk(changed, adoptAtOnce) {
+		_, err := e.applyTo(file, true, func(q *queue.Queue) error {
+			for _, j := range jobs {
+				cursors[j.Name] = q.Adopt(j)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	p, now := &plan{}, time.Now()
+	for _, j := range file.Jobs {
+		switch cursor := cursors[j.Name]; {
+		case cursor.Schedule == "":
+		case cursor.Handled.After(now):
+			p.add(j, now) // The clock was set back, which Claim deals with.
+		default:
+			p.add(j, file.Schedule(j).Next(cursor.Handled, cursor.Anchor))
+		}
+	}
+	return p, nil
+}
