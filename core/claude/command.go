@@ -19,6 +19,7 @@ const (
 	inputsFolder = "claude-inputs"
 	settingsFile = "settings.json"
 	systemFile   = "system.md"
+	mcpFile      = "mcp.json"
 	shellFile    = "shell.sh"
 )
 
@@ -58,7 +59,9 @@ func (r *Request) args(headroom bool) []string {
 	flag("--model", a.Model)
 	flag("--fallback-model", a.FallbackModel)
 	flag("--effort", a.Effort)
-	flag("--mcp-config", a.MCPConfig)
+	if a.MCPConfig != "" {
+		flag("--mcp-config", r.own(mcpFile))
+	}
 	flag("--json-schema", schemaFlag(a.Schema))
 	if r.addsOwnDir() {
 		flag("--add-dir", r.Dir)
@@ -87,7 +90,7 @@ func (r *Request) mode() string { return cmp.Or(r.Agent.PermissionMode, "dontAsk
 
 // addsOwnDir reports whether CLAUDE.md has to be brought back, by naming the
 // folder as an added one, because the project's settings are not loaded.
-func (r *Request) addsOwnDir() bool { return !r.Agent.TrustProject || r.Agent.Bare }
+func (r *Request) addsOwnDir() bool { return !r.Agent.TrustProject && !r.Agent.Bare }
 
 func (r *Request) own(name string) string { return filepath.Join(r.Scratch, ownFolder, name) }
 
@@ -122,8 +125,8 @@ type settings struct {
 	Env map[string]string `json:"env"`
 }
 
-// writeFiles puts the settings, the system prompt and the shell's preamble in the scratch folder.
-func (r *Request) writeFiles() (settings, error) {
+// writeFiles puts the CLI's files in the scratch folder.
+func (r *Request) writeFiles(mcpConfig string) (settings, error) {
 	s := settings{Env: map[string]string{}}
 	s.Permissions.Allow, s.Permissions.Deny = Permissions(*r)
 	// A trusted project's settings beat the environment, but not these.
@@ -138,7 +141,11 @@ func (r *Request) writeFiles() (settings, error) {
 	if err := os.MkdirAll(r.own(""), 0o700); err != nil {
 		return s, err
 	}
-	for name, content := range map[string]string{settingsFile: string(encoded), systemFile: r.systemPrompt(), shellFile: r.shellPreamble()} {
+	files := map[string]string{settingsFile: string(encoded), systemFile: r.systemPrompt(), shellFile: r.shellPreamble()}
+	if mcpConfig != "" {
+		files[mcpFile] = mcpConfig
+	}
+	for name, content := range files {
 		if err := os.WriteFile(r.own(name), []byte(content), 0o600); err != nil {
 			return s, err
 		}

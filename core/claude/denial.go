@@ -14,9 +14,12 @@ import (
 	"example.com/orchestrator/core/text"
 )
 
-// Causes of a denial: the CLI's word for a deny rule, and ours for a tool that was not given.
+// Causes of a denial. The first two are the CLI's words.
 const (
 	deniedByRule = "rule"
+	// deniedInPart is about a part of a command. In dontAsk, only a deny rule gives it.
+	deniedInPart = "subcommandResults"
+	// deniedAbsent is a call of a tool that the agent was not given.
 	deniedAbsent = "absent"
 )
 
@@ -39,6 +42,9 @@ func (r *Request) explain(c *call, cause string) denial {
 		narrowest, d.advice = r.pathRule(tool, args)
 	case c.tool == "Bash" || c.tool == "PowerShell":
 		narrowest = rule.Exact(c.tool, strings.TrimSpace(args.Command))
+		if cause != deniedAbsent && redirects(args.Command) {
+			d.advice = "No allow rule covers a redirect. Say in the prompt to write files with the Write tool."
+		}
 	case c.tool == "WebFetch":
 		if u, err := url.Parse(args.URL); err == nil {
 			narrowest.Pattern = "domain:" + u.Hostname()
@@ -51,8 +57,8 @@ func (r *Request) explain(c *call, cause string) denial {
 	_, err := rule.Parse(narrowest.String())
 	switch {
 	case d.advice != "":
-	case cause == deniedByRule || r.withheld(c.tool):
-		d.advice = fmt.Sprintf("A deny rule forbids it. If it should be allowed, narrow deny in %s.", r.table())
+	case cause == deniedByRule || cause == deniedInPart && r.mode() == "dontAsk" || r.withheld(c.tool):
+		d.advice = fmt.Sprintf("A deny rule forbids it: one in %s, which you can narrow, or one that protects orchestrator's own files.", r.table())
 	case cause == deniedAbsent && r.Agent.Tools != nil:
 		d.advice = fmt.Sprintf("To let it, add %q to tools in %s.", c.tool, r.table())
 	case err != nil || len(narrowest.Pattern) > 1000 || slices.Contains(r.Agent.Allow, narrowest.String()):
@@ -61,6 +67,11 @@ func (r *Request) explain(c *call, cause string) denial {
 		d.Rule = narrowest.String()
 	}
 	return d
+}
+
+// redirects reports whether a command may be sending output to a file.
+func redirects(command string) bool {
+	return strings.Contains(strings.NewReplacer(">&", "", ">/dev/null", "", "> /dev/null", "").Replace(command), ">")
 }
 
 // pathRule is the rule for a call of a file tool, or advice if there can be none.

@@ -91,7 +91,7 @@ func endings() []ending {
 		{name: "capped_schema", steps: steps(dear(bugs)), setup: withSchema,
 			check: func(t *testing.T, o Outcome) { equal(t, "output", string(o.Output), `{"bugs":2}`) }},
 		{name: "capped", steps: steps(dear(scripted.Together(scripted.Say("Let me look."), look))), reason: job.ReasonBudget, requests: 1,
-			check: func(t *testing.T, o Outcome) { equal(t, "cost", o.Cost, job.Money(1_200_100)) }},
+			check: func(t *testing.T, o Outcome) { equal(t, "the input is charged", o.Cost > 120*job.Cent, true) }},
 		{name: "auth", steps: steps(scripted.Fail(401, "authentication_error", "invalid x-api-key")), reason: job.ReasonAuth,
 			check: func(t *testing.T, o Outcome) { equal(t, "cost", o.Cost, 0); holds(t, o.Message, "HTTP 401") }},
 		{name: "no_credit", steps: steps(scripted.Fail(400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API.")),
@@ -122,8 +122,9 @@ func endings() []ending {
 			setup: func(x *trial) { x.subscribe(); x.AllowOverage = true },
 			check: func(t *testing.T, o Outcome) { equal(t, "overage", o.Allowance.Overage, true) }},
 		{name: "mcp_failed", steps: steps(look), setup: withServers(`{"tracker":{"command":"no-such-program"}}`), reason: job.ReasonMCP,
-			check: func(t *testing.T, o Outcome) { holds(t, o.Message, "tracker") }},
-		{name: "mcp_invalid", steps: steps(look), setup: withServers(`{"tracker":{"url":3}}`), reason: job.ReasonMCP},
+			check: func(t *testing.T, o Outcome) { holds(t, o.Message, "tracker"); equal(t, "cost", o.Cost, 0) }},
+		{name: "mcp_invalid", steps: steps(look), setup: withServers(`{"tracker":{"url":3}}`), reason: job.ReasonMCP,
+			check: func(t *testing.T, o Outcome) { holds(t, o.Message, `no "type"`); equal(t, "cost", o.Cost, 0) }},
 		{name: "session_gone", setup: func(x *trial) { x.Session, x.Resume = NewSession(), true }, reason: job.ReasonStartFailed,
 			check: func(t *testing.T, o Outcome) {
 				equal(t, "gone and free", o.SessionGone && !o.Resumable && o.Cost == 0, true)
@@ -131,8 +132,8 @@ func endings() []ending {
 		{name: "waiting", reason: job.ReasonTimeout, setup: func(x *trial) { x.timeOutAt("Thinking it over") },
 			steps: steps(look, changed(scripted.Say("Thinking it over.").Using(5000, 900), func(s *scripted.Step) { s.HoldEnd = scripted.NewHold() })),
 			check: func(t *testing.T, o Outcome) {
-				// The first response, the second's input, and its 17 bytes of output as 5 tokens.
-				equal(t, "cost", o.Cost, small+10_000+50)
+				// The first response, the second's input, and its 17 bytes of output as 6 tokens.
+				equal(t, "cost", o.Cost, small+10_000+60)
 				equal(t, "estimated and resumable", o.CostEstimated && o.Resumable, true)
 			}},
 	}

@@ -85,6 +85,8 @@ func (a *attempt) answered(r *controlResponse) {
 		}
 		a.gate.readable, a.meter.baseline = true, r.Body.Session
 		a.prompt()
+	case idServers:
+		a.serversKnown(r.Body.Servers)
 	case idUsage:
 		a.counted(r.Body.Session)
 	case idLastUsage:
@@ -106,7 +108,11 @@ func (a *attempt) system(e *event) {
 		a.began = true
 		a.session, a.model, a.version = cmp.Or(e.SessionID, a.session), e.Model, cmp.Or(e.Version, a.version)
 		a.meter.model = cmp.Or(e.Model, a.meter.model)
-		a.check(a.r.checkKeySource(e.APIKeySource), a.r.checkMode(e.Mode), a.r.checkTools(e.Tools), a.r.checkServers(&e.initEvent))
+		servers := a.r.checkServers(&e.initEvent)
+		if servers != nil && a.verdict != nil && a.verdict.Reason == job.ReasonMCP {
+			a.verdict = servers // This one says what is wrong with an entry.
+		}
+		a.check(a.r.checkKeySource(e.APIKeySource), a.r.checkMode(e.Mode), a.r.checkTools(e.Tools), servers)
 		a.progress()
 	case "status":
 		if e.Status == "requesting" && e.Parent == "" {
@@ -149,6 +155,9 @@ func (a *attempt) streamed(s *streamEvent) {
 	case "content_block_delta":
 		a.meter.stream(len(s.Delta.Text) + len(s.Delta.Thinking) + len(s.Delta.JSON))
 	case "message_delta":
+		if s.Delta.StopReason == "" {
+			return // The CLI made this up, to close a stream that was cut.
+		}
 		a.meter.end(s.Usage)
 		a.work.stopReason = s.Delta.StopReason
 		a.responded()

@@ -115,10 +115,13 @@ func (a *attempt) hook(e *event) {
 	default:
 		g.held = append(g.held, held{e.RequestID, thread})
 		delete(g.flying, thread)
-		if name == hookPrompt {
-			a.release(0)
-		} else {
+		switch {
+		case name != hookPrompt:
 			a.count()
+		case len(a.servers) > 0:
+			a.stdin.send(ask(idServers, object{"subtype": "mcp_status"}))
+		default:
+			a.release(0)
 		}
 	}
 }
@@ -212,9 +215,13 @@ func (a *attempt) responded() {
 }
 
 func (a *attempt) judge() {
-	if a.onOverage() {
+	switch {
+	case a.onOverage():
 		a.stop(a.overage())
-	} else if !a.fits(mainThread, 0) {
+	case a.fits(mainThread, 0):
+	case a.work.stopReason == "max_tokens":
+		a.stop(a.r.cutOff())
+	default:
 		a.stop(a.outOfBudget(mainThread))
 	}
 }

@@ -46,7 +46,7 @@ func replay(t *testing.T, tape claudetest.Tape) *trial {
 func newTrial(t *testing.T, cli string, steps ...scripted.Step) *trial {
 	x := &trial{t: t, api: claudetest.API(t, steps...)}
 	x.ctx, x.cancel = context.WithCancelCause(t.Context())
-	deadline := time.AfterFunc(2*time.Minute, func() { x.cancel(nil) })
+	deadline := time.AfterFunc(time.Minute, func() { x.cancel(nil) })
 	t.Cleanup(func() { deadline.Stop() })
 	x.Request = Request{
 		CLI: CLI{Path: cli}, Job: "review", Dir: t.TempDir(), Scratch: t.TempDir(), Env: claudetest.Env(t, x.api.URL),
@@ -128,7 +128,7 @@ var (
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
+		t.Errorf("%s is %#v, want %#v", what, got, want)
 	}
 }
 

@@ -120,18 +120,3 @@ func (r *Request) checkTools(reported []string) *job.Verdict {
 	}
 	return nil
 }
-
-func (r *Request) checkServers(e *initEvent) *job.Verdict {
-	for _, broken := range e.ServerErrors {
-		return new(job.Fail(job.ReasonMCP, "The entry for the MCP server %q is not valid: %s", text.Line(broken.Name, 100), sentence(broken.Message)).
-			Fix("Correct it in %s.", r.Agent.MCPConfig))
-	}
-	for _, server := range e.Servers {
-		if server.Status != "connected" && server.Status != "disabled" {
-			return new(job.Fail(job.ReasonMCP, "The MCP server %q did not start: its status is %s.", text.Line(server.Name, 100), text.Line(server.Status, 50)).
-				Fix("Try its command or address from %s by hand. It gets only the variables in the job's env; if it is slow to start, set MCP_TIMEOUT there, in milliseconds.",
-					r.Agent.MCPConfig))
-		}
-	}
-	return nil
-}

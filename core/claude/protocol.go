@@ -57,7 +57,7 @@ type initEvent struct {
 	Mode         string                           `json:"permissionMode"`
 	APIKeySource string                           `json:"apiKeySource"`
 	Version      string                           `json:"claude_code_version"`
-	Servers      []struct{ Name, Status string }  `json:"mcp_servers"`
+	Servers      []server                         `json:"mcp_servers"`
 	ServerErrors []struct{ Name, Message string } `json:"mcp_server_errors"`
 }
 
@@ -188,6 +188,8 @@ type controlResponse struct {
 		Mode    string   `json:"current_permission_mode"`
 		// get_settings
 		Effective *settings `json:"effective"`
+		// mcp_status
+		Servers []server `json:"mcpServers"`
 		// get_usage
 		Session *reading `json:"session"`
 	} `json:"response"`
@@ -217,6 +219,7 @@ const (
 const (
 	idInitialize = "initialize"
 	idSettings   = "settings"
+	idServers    = "servers"
 	idBaseline   = "baseline"
 	idUsage      = "usage"
 	idLastUsage  = "last-usage"

@@ -92,6 +92,7 @@ type prepared struct {
 	message  []block
 	settings settings
 	schema   *schema
+	servers  []string
 }
 
 func newAttempt(r *Request, headroom bool) *attempt {
@@ -141,7 +142,11 @@ func (a *attempt) prepare(ctx context.Context) (v job.Verdict, refused bool) {
 	if !a.fits(mainThread, 0) {
 		return a.outOfBudget(mainThread), true
 	}
-	if a.settings, err = r.writeFiles(); err != nil {
+	var mcpConfig string
+	if mcpConfig, a.servers, err = readServers(r.Agent.MCPConfig); err != nil {
+		return job.Fail(job.ReasonMCP, "The file of MCP servers cannot be read: %v.", err).Fix("Correct %s.", r.Agent.MCPConfig), true
+	}
+	if a.settings, err = r.writeFiles(mcpConfig); err != nil {
 		return job.Fail(job.ReasonStartFailed, "The files for Claude Code could not be written: %v.", err).
 			Fix("Check that there is room in %s.", r.Scratch), true
 	}
@@ -175,10 +180,14 @@ func (a *attempt) run(ctx context.Context, pool *process.Pool) Outcome {
 			a.after(a.patience, a.noGate)
 		}
 	})
-	exit := p.Wait()
-	stdout.flush()
-	stderr.flush()
+	return a.ended(p.Wait(), stdout, stderr)
+}
 
+// ended takes the last of the output of a process that is gone.
+func (a *attempt) ended(exit process.Exit, streams ...*lines) Outcome {
+	for _, s := range streams {
+		s.flush()
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.over = true

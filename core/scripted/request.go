@@ -80,11 +80,14 @@ func (r Request) Text() string {
 	return strings.Join(texts, "\n")
 }
 
-// ToolNames lists the tools that the model was offered.
+// ToolNames lists the tools that the model was offered, without the
+// placeholder that Claude Code adds and that cannot be called.
 func (r Request) ToolNames() []string {
-	names := make([]string, len(r.Tools))
-	for i, t := range r.Tools {
-		names[i] = t.Name
+	var names []string
+	for _, t := range r.Tools {
+		if t.Name != "DeferredToolPlaceholder" {
+			names = append(names, t.Name)
+		}
 	}
 	return names
 }

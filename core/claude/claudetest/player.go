@@ -129,6 +129,8 @@ func (p *player) learn(rest Tape) (found bool) {
 			return found
 		case id == "initialize":
 			p.answers[id], found = f.Response.Response, true
+		case id == "servers":
+			p.answers["mcp_status"] = f.Response.Response
 		case strings.Contains(string(f.Response.Response), "total_cost_usd"):
 			p.answers["get_usage"], found = f.Response.Response, true
 		}

@@ -67,9 +67,13 @@ func (r Rule) String() string {
 // MCP reports whether the rule is for an MCP server or one of its tools.
 func (r Rule) MCP() bool { return strings.HasPrefix(r.Tool, "mcp__") }
 
-// Exact is the rule for the one call whose command or argument is value.
+// Exact is the narrowest rule for the call whose command or argument is value.
+// Only a rule for a prefix takes a star as itself, so a value with one gets that.
 func Exact(tool, value string) Rule {
-	return Rule{tool, quote(strings.ReplaceAll(value, "*", `\*`))}
+	if strings.Contains(value, "*") {
+		value += ":*"
+	}
+	return Rule{tool, quote(value)}
 }
 
 // File is the rule for exactly the file at an absolute path. The tool is Read or Edit.
