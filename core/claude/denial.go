@@ -23,6 +23,8 @@ const (
 	deniedAbsent = "absent"
 )
 
+const keptOut = "No agent may touch orchestrator's configuration or state, or Claude's credentials. Say in the prompt to leave them alone."
+
 // denial is a refused call, with advice for when no allow rule would help.
 type denial struct {
 	job.Denial
@@ -42,7 +44,9 @@ func (r *Request) explain(c *call, cause string) denial {
 		narrowest, d.advice = r.pathRule(tool, args)
 	case c.tool == "Bash" || c.tool == "PowerShell":
 		narrowest = rule.Exact(c.tool, strings.TrimSpace(args.Command))
-		if cause != deniedAbsent && redirects(args.Command) {
+		if slices.ContainsFunc(r.unreadable(), func(path string) bool { return strings.Contains(args.Command, path) }) {
+			d.advice = keptOut
+		} else if cause != deniedAbsent && redirects(args.Command) {
 			d.advice = "No allow rule covers a redirect. Say in the prompt to write files with the Write tool."
 		}
 	case c.tool == "WebFetch":
@@ -95,7 +99,7 @@ func (r *Request) pathRule(tool string, args arguments) (rule.Rule, string) {
 	}
 	for _, root := range protected {
 		if slices.ContainsFunc(names, func(name string) bool { _, ok := within(root, name); return ok }) {
-			return rule.Rule{}, "Orchestrator keeps every agent from its configuration, its state and Claude's credentials. Tell the agent in the prompt to leave them alone."
+			return rule.Rule{}, keptOut
 		}
 	}
 	path = names[len(names)-1]

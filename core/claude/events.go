@@ -76,6 +76,10 @@ func (a *attempt) answered(r *controlResponse) {
 			return
 		}
 		a.check(a.r.checkAccount(r.Body.Account), a.r.checkMode(r.Body.Mode))
+		if !a.r.Resume {
+			a.gate.readable = true
+			a.prompt()
+		}
 	case idSettings:
 		a.check(a.r.checkRules(a.settings, r.Body.Effective))
 	case idBaseline:

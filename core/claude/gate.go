@@ -26,11 +26,9 @@ const mainThread = ""
 
 // gate holds each request at a hook until the budget has room for its response.
 type gate struct {
-	// hooked and readable say whether the CLI has called a hook and answered get_usage.
+	// hooked and readable say whether the CLI has called a hook, and has not failed to answer get_usage.
 	hooked, readable bool
-	// slipped means that spending went on without those.
-	slipped   bool
-	subagents bool
+	subagents        bool
 
 	held []held
 	// flying has the threads whose response may not have been counted. One that
@@ -141,21 +139,26 @@ func (a *attempt) land(thread string) {
 func (a *attempt) count() {
 	g := &a.gate
 	switch {
+	case a.stopping || a.result != nil:
 	case !g.readable:
-		g.slipped = true
 		a.release(len(g.flying))
 	case g.asking:
 		g.stale = true
 	default:
 		g.asking, g.stale, g.uncounted = true, false, len(g.flying)
 		a.stdin.send(askUsage(idUsage))
+		a.after(a.patience, func() {
+			if g.asking {
+				a.counted(nil)
+			}
+		})
 	}
 }
 
 // counted takes the answer.
 func (a *attempt) counted(r *reading) {
 	g := &a.gate
-	g.asking, g.readable = false, r != nil
+	g.asking, g.readable = false, g.readable && r != nil
 	if a.stopping || a.result != nil {
 		return
 	}

@@ -15,9 +15,7 @@ const systemTokens = 3000
 // finished responses; list prices fill in until it is read, and for the unfinished.
 type meter struct {
 	model string
-	// fresh means that the conversation's total is this process's alone.
-	fresh bool
-	// baseline is the conversation's cost before the prompt.
+	// baseline is the conversation's cost before the prompt, if that is known.
 	baseline *reading
 
 	// counted is the cost of finished responses, and largest that of the dearest.
@@ -116,8 +114,6 @@ func (m *meter) settle(e *event) {
 		}
 	case m.baseline != nil:
 		m.exact = max(m.exact, job.Dollars(e.Total-m.baseline.Total))
-	case m.fresh:
-		m.exact = max(m.exact, job.Dollars(e.Total))
 	case e.Own == nil && e.Total > 0:
 		return // The total has earlier attempts in it, and nothing says how much.
 	}

@@ -125,7 +125,7 @@ func TestDenialRules(t *testing.T) {
 	calls := steps(
 		read(claudetest.Write(t, outside, "one/"+awkward, "1")),
 		scripted.Call("Grep", input{"pattern": "2", "path": filepath.Dir(claudetest.Write(t, outside, "two/file", "2"))}),
-		write(x.path("out/report (1).md")), bash("touch made"), bash(`touch "a (b)" 'c*'`), bash("touch one && touch two"),
+		write(x.path("out/report (1).md")), bash("touch made"), bash(`sh -c true "a (b)" 'c*'`), bash("touch one && touch two"),
 	)
 	marks, o := x.try(calls...)
 	equal(t, "calls", marks, "------")
@@ -134,7 +134,7 @@ func TestDenialRules(t *testing.T) {
 	}
 	equal(t, "relative rule", slices.Contains(x.Agent.Allow, `Edit(./out/report \\\(1\\\).md)`), true)
 	marks, _ = x.try(append(calls, read(claudetest.Write(t, outside, "one/other", "3")), write(x.path("out/other.md")),
-		bash("touch made more"), bash(`touch "a (b)" 'cd'`))...)
+		bash("touch made more"), bash(`sh -c true "a (b)" 'cd'`))...)
 	equal(t, "calls with "+strings.Join(x.Agent.Allow, " "), marks, "++++++----")
 }
 

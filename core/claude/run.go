@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// defaultPatience is how long the CLI has to answer the opening requests.
+	// defaultPatience is how long the CLI has to answer a control request.
 	defaultPatience = 10 * time.Second
 	// linger is how long it has to exit after its result.
 	linger = 3 * time.Second
@@ -41,7 +41,7 @@ func Run(ctx context.Context, pool *process.Pool, r Request) Outcome {
 		return a.unstarted(job.Stopped(ctx))
 	}
 	second := newAttempt(&r, true)
-	second.prepared, second.patience = a.prepared, 0
+	second.prepared, second.second, second.meter.context = a.prepared, true, a.meter.context
 	second.note("Claude Code did not answer the requests that gate its spending, so it is started again with a lower cap of its own.")
 	return second.run(ctx, pool)
 }
@@ -52,6 +52,8 @@ type attempt struct {
 	prepared
 	// headroom means that the CLI's own cap was lowered for want of a gate.
 	headroom bool
+	// second means that a first process did not answer, so this one is not waited for.
+	second   bool
 	patience time.Duration
 
 	stdin *outbox
@@ -99,9 +101,12 @@ func newAttempt(r *Request, headroom bool) *attempt {
 	a := &attempt{
 		r: r, headroom: headroom, patience: cmp.Or(r.patience, defaultPatience), stdin: newOutbox(),
 		version: r.CLI.Version, halt: func() {}, kill: func() {},
-		meter: meter{model: r.model(), fresh: !r.Resume, byModel: map[string]job.Money{}},
+		meter: meter{model: r.model(), byModel: map[string]job.Money{}},
 		gate:  gate{flying: map[string]bool{}, input: map[string]int{}},
 		work:  work{calls: map[string]*call{}},
+	}
+	if !r.Resume {
+		a.meter.baseline = &reading{}
 	}
 	if !r.Resume || !r.Fork {
 		a.session = r.Session
@@ -161,7 +166,10 @@ func (a *attempt) run(ctx context.Context, pool *process.Pool) Outcome {
 	stderr := &lines{limit: maxLogged, line: a.readStderr, tooLong: func() {}}
 
 	a.halt = halt
-	a.stdin.send(askHooks(), ask(idSettings, object{"subtype": "get_settings"}), askUsage(idBaseline))
+	a.stdin.send(askHooks(), ask(idSettings, object{"subtype": "get_settings"}))
+	if a.r.Resume {
+		a.stdin.send(askUsage(idBaseline))
+	}
 	p, err := pool.Start(ladder, process.Spec{
 		Command: job.Command{Args: a.r.args(a.headroom)}, Dir: a.r.Dir, Env: a.r.env(),
 		Stdin: a.stdin, Stdout: stdout, Stderr: stderr,
@@ -178,6 +186,9 @@ func (a *attempt) run(ctx context.Context, pool *process.Pool) Outcome {
 		a.kill = p.Kill
 		if a.timer == nil {
 			a.after(a.patience, a.noGate)
+		}
+		if a.second {
+			a.prompt()
 		}
 	})
 	return a.ended(p.Wait(), stdout, stderr)

@@ -104,6 +104,14 @@ func TestCLIWithoutTheGate(t *testing.T) {
 	}
 }
 
+func TestCLIWithHooksAndNoUsage(t *testing.T) {
+	t.Parallel()
+	tape := slices.DeleteFunc(claudetest.Recorded("budget"), func(line string) bool { return strings.Contains(line, `"request_id":"usage"`) })
+	o := replay(t, tape).expect(job.ReasonBudget)
+	equal(t, "ungated", o.Ungated, true)
+	equal(t, "cost", o.Cost, 90*job.Cent)
+}
+
 func TestExpectFiles(t *testing.T) {
 	t.Parallel()
 	x := replay(t, finished)

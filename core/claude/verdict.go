@@ -30,7 +30,7 @@ func (a *attempt) outcome(exit process.Exit) Outcome {
 	}
 	if a.began {
 		o.SessionID, o.Resumable = a.session, a.session != ""
-		o.Ungated = !a.gate.hooked || a.gate.slipped || !a.gate.readable
+		o.Ungated = !a.gate.hooked || !a.gate.readable
 	}
 	if a.began || a.result != nil {
 		floor := a.r.Budget

@@ -56,6 +56,8 @@ func play(tape Tape, record io.Writer) int {
 	if len(tape) > 0 && slices.Contains([]string{"refuse", "ignore"}, parse(tape[0]).Type) {
 		p.control, tape = parse(tape[0]).Type, tape[1:]
 	}
+	// A recording that was resumed has a baseline of its own.
+	p.answers["get_usage"] = json.RawMessage(`{"session":{"total_cost_usd":0}}`)
 	// A tape with no opening is of a CLI that ended before it read its stdin.
 	if p.learn(tape) && !p.await("user") {
 		return 0
@@ -92,6 +94,7 @@ func play(tape Tape, record io.Writer) int {
 
 // hook waits at a hook, and reports whether the tape goes on.
 func (p *player) hook(line string, rest Tape) bool {
+	delete(p.answers, "get_usage")
 	p.learn(rest)
 	fmt.Println(line)
 	p.await("control_response")
