@@ -1,0 +1,93 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"runtime"
+	"strings"
+
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/text"
+)
+
+// open is the command line that opens a run's conversation. It forks it, so
+// that what a person says there never reaches a job that keeps its session.
+func (r *Reader) open(run *job.Run, j *job.Job) string {
+	if run.SessionID == "" || !run.Status.Ended() {
+		return ""
+	}
+	dir, configDir := run.Dir, ""
+	if j != nil {
+		configDir = j.Env["CLAUDE_CONFIG_DIR"].Text
+	}
+	// A worktree is gone by now, and a conversation opens from any folder.
+	if _, err := os.Stat(dir); err != nil {
+		if dir = ""; j != nil {
+			dir = j.Dir
+		}
+	}
+	return openLine(runtime.GOOS == "windows", cmp.Or(r.File.Claude, "claude"), dir, configDir, run.SessionID)
+}
+
+// openLine writes for PowerShell or for a POSIX shell.
+func openLine(powerShell bool, program, dir, configDir, session string) string {
+	// A control character would not survive being shown, and the rest would name another folder.
+	if text.Plain(dir) != dir || strings.ContainsAny(dir, "\n\t") {
+		dir = ""
+	}
+	quote, call, set, enter := posixWord, "", "CLAUDE_CONFIG_DIR=% ", "cd % && "
+	if powerShell {
+		quote, set, enter = powerShellWord, "$env:CLAUDE_CONFIG_DIR = %; ", "Set-Location -LiteralPath %; "
+		if program != "claude" {
+			call = "& "
+		}
+	}
+	if program != "claude" {
+		program = quote(program)
+	}
+	if !bare(session) {
+		session = quote(session)
+	}
+	line := call + program + " --resume " + session + " --fork-session"
+	for _, part := range [][2]string{{set, configDir}, {enter, dir}} {
+		if part[1] != "" {
+			line = strings.Replace(part[0], "%", quote(part[1]), 1) + line
+		}
+	}
+	return line
+}
+
+func bare(word string) bool {
+	return strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == ""
+}
+
+// posixWord keeps backslashes outside the quotes, where fish too reads them as sh does.
+func posixWord(s string) string {
+	if bare(strings.NewReplacer("/", "", ".", "").Replace(s)) {
+		return s
+	}
+	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(s) + "'"
+}
+
+// powerShellWord also doubles typographic quotes, which PowerShell takes for plain ones.
+func powerShellWord(s string) string {
+	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(s) + "'"
+}
+
+// table is the header of a job's table in the file.
+func table(name string) string {
+	if !bare(name) {
+		name = tomlString(name)
+	}
+	return "[jobs." + name + "]"
+}
+
+// tomlString relies on TOML's escapes being JSON's.
+func tomlString(s string) string {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text.Plain(s)) // A string cannot fail.
+	return strings.TrimSpace(b.String())
+}
