@@ -72,6 +72,9 @@ func (r *Request) args(headroom bool) []string {
 	if !slices.Contains(tools, "Skill") {
 		args = append(args, "--disable-slash-commands")
 	}
+	if slices.Contains(tools, "Agent") {
+		args = append(args, "--forward-subagent-text")
+	}
 	if a.Bare {
 		args = append(args, "--bare")
 	}
