@@ -166,7 +166,11 @@ func (a *attempt) run(ctx context.Context, pool *process.Pool) Outcome {
 	stderr := &lines{limit: maxLogged, line: a.readStderr, tooLong: func() {}}
 
 	a.halt = halt
-	a.stdin.send(askHooks(), ask(idSettings, object{"subtype": "get_settings"}))
+	a.stdin.send(askHooks())
+	// Only the job's own rules can be of a form that the CLI drops, and asking takes time.
+	if len(a.r.Agent.Allow)+len(a.r.Agent.Deny) > 0 {
+		a.stdin.send(ask(idSettings, object{"subtype": "get_settings"}))
+	}
 	if a.r.Resume {
 		a.stdin.send(askUsage(idBaseline))
 	}
