@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -19,182 +20,225 @@ import (
 // is queued, is claimed when the run starts, and is filed after the verdict.
 type taskFolder struct {
 	*inbox.Folder
-	// filing keeps a task from being filed twice at once.
-	filing sync.Mutex
-	wake   chan struct{}
-	// stop ends the watching; it is nil while the folder is not watched.
-	stop context.CancelFunc
+	dir  string
+	wake chan struct{}
+	// stop ends the feeding; it is nil while the folder is not fed. Engine.mu guards both.
+	stop    context.CancelFunc
+	jobName string
+
+	// turn is held by the one goroutine that files and queues the folder's tasks, and guards the rest.
+	turn sync.Mutex
+	// queued is the run that was last seen waiting with its task unclaimed.
+	queued string
+	rest   rest
 }
 
-func (e *Engine) folder(dir string) (*taskFolder, error) {
+// rest spaces out the tries of a job that cannot start, whatever its task.
+type rest struct {
+	length time.Duration
+	until  time.Time
+	// under is the file that was in force. A new one may have mended the job.
+	under *config.File
+}
+
+const shortestRest, longestRest = 15 * time.Second, 10 * time.Minute
+
+func (r *rest) begin(file *config.File) {
+	r.length = min(max(2*r.length, shortestRest), longestRest)
+	r.until, r.under = time.Now().Add(r.length), file
+}
+
+func (r *rest) left(file *config.File) time.Duration {
+	if file != r.under {
+		*r = rest{}
+	}
+	return time.Until(r.until)
+}
+
+func (e *Engine) folder(j *job.Job) *taskFolder {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.inboxes[dir] == nil {
-		folder, err := inbox.Open(dir)
-		if err != nil {
-			return nil, err
-		}
-		e.inboxes[dir] = &taskFolder{Folder: folder, wake: make(chan struct{}, 1)}
+	f := e.inboxes[j.Inbox]
+	if f == nil {
+		f = &taskFolder{Folder: inbox.New(j.Inbox), dir: j.Inbox, wake: make(chan struct{}, 1)}
+		e.inboxes[j.Inbox] = f
 	}
-	return e.inboxes[dir], nil
+	f.jobName = j.Name
+	return f
 }
 
-// watchInboxes makes the folders that are watched those of the file in force.
+// jobOf returns the job that has an inbox here, or nil.
+func (e *Engine) jobOf(file *config.File, f *taskFolder) *job.Job {
+	if i := slices.IndexFunc(file.Jobs, func(j *job.Job) bool { return j.Inbox == f.dir && e.place.Takes(j) }); i >= 0 {
+		return file.Jobs[i]
+	}
+	return nil
+}
+
+// watchInboxes makes the folders that are fed those of the file in force.
 func (e *Engine) watchInboxes() {
-	wanted := map[*taskFolder]string{}
+	wanted := map[*taskFolder]bool{}
 	for _, j := range e.file().Jobs {
 		if j.Inbox == "" || !e.serving() || !e.place.Takes(j) {
 			continue
 		}
-		if f, err := e.folder(j.Inbox); err != nil {
+		f := e.folder(j)
+		// It is watched all the same: its drive may be mounted later.
+		if err := f.Prepare(); err != nil {
 			e.log.WithError(err).WithField("job", j.Name).Error("Cannot open the inbox")
-		} else {
-			wanted[f] = j.Name
 		}
+		wanted[f] = true
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for dir, f := range e.inboxes {
-		_, want := wanted[f]
+	for _, f := range e.inboxes {
 		switch {
-		case !want && f.stop != nil:
+		case !wanted[f] && f.stop != nil:
 			f.stop()
 			f.stop = nil
-		case want && f.stop == nil:
+		case wanted[f] && f.stop == nil:
 			ctx, stop := context.WithCancel(e.life)
 			f.stop = stop
-			e.background.Go(func() { f.Watch(ctx, func() { signal(f.wake) }) })
-			e.background.Go(func() { e.feed(ctx, dir, f) })
+			e.background.Go(func() { e.feed(ctx, f) })
 		}
 		signal(f.wake)
 	}
 }
 
-// feed queues a folder's tasks, one at a time.
-func (e *Engine) feed(ctx context.Context, dir string, f *taskFolder) {
-	var retry <-chan time.Time
-	for {
+// feed queues a folder's tasks, one at a time, and files them.
+func (e *Engine) feed(ctx context.Context, f *taskFolder) {
+	f.turn.Lock()
+	defer f.turn.Unlock()
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	watcher.Go(func() { f.Watch(ctx, func() { signal(f.wake) }) })
+	for ctx.Err() == nil {
+		var again <-chan time.Time
+		if err := e.feedOne(f); err != nil {
+			e.log.WithError(err).WithField("inbox", f.dir).Error("Cannot take the next task; trying again")
+			again = time.After(10 * afterError)
+		} else if left := f.rest.left(e.file()); left > 0 {
+			again = time.After(left)
+		}
 		select {
 		case <-ctx.Done():
-			return
 		case <-f.wake:
-		case <-retry:
-		}
-		retry = nil
-		jobs := e.file().Jobs
-		if i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.Inbox == dir }); i >= 0 {
-			if err := e.feedOne(jobs[i], f); err != nil && ctx.Err() == nil {
-				e.log.WithError(err).WithField("job", jobs[i].Name).Error("Cannot take the next task")
-				retry = time.After(10 * afterError)
-			}
+		case <-again:
 		}
 	}
+	e.fileLast(f)
 }
 
-func (e *Engine) feedOne(j *job.Job, f *taskFolder) error {
-	unfiled := e.fileTasks(f)
-	busy := false
-	err := e.store.Read(e.life, func(tx *store.Tx) error {
-		busy = slices.ContainsFunc(tx.LiveOf(j.Name), func(r *store.Record) bool {
-			return r.Task != "" && (!e.place.Fleet || r.Machine == e.place.Machine)
-		})
+func (e *Engine) feedOne(f *taskFolder) error {
+	file := e.file()
+	j := e.jobOf(file, f)
+	if j == nil {
+		return nil
+	}
+	// This look comes before the filing, so that a run which has ended by now is filed first.
+	var live *store.Record
+	err := e.store.Read(context.Background(), func(tx *store.Tx) error {
+		runs := tx.LiveOf(j.Name)
+		if i := slices.IndexFunc(runs, e.hasTask); i >= 0 {
+			live = runs[i]
+		}
 		return nil
 	})
-	if err != nil || busy || e.mayRun() != nil {
+	if err != nil {
+		return err
+	}
+	waiting := live != nil && live.Trigger == job.TriggerInbox && live.Status == job.Queued
+	if waiting {
+		f.queued = live.ID
+	}
+	if err := e.claimCanceled(f); err != nil {
+		return err
+	}
+	unfiled := e.fileTasks(f)
+	if live != nil && !waiting || f.rest.left(file) > 0 || e.mayRun() != nil {
+		return unfiled
+	}
+	name, ready, err := f.Next()
+	if !ready || waiting && name >= live.Task {
 		return errors.Join(unfiled, err)
 	}
-	// A run that ended unstarted just now must have its task claimed before the next look.
-	f.filing.Lock()
-	name, ready, err := f.Next()
-	f.filing.Unlock()
-	if ready {
-		_, err = e.apply(true, func(q *queue.Queue) error {
-			_, err := q.Submit(j, queue.Request{Trigger: job.TriggerInbox, Task: name})
-			return err
-		})
+	var next string
+	_, err = e.apply(true, func(q *queue.Queue) error {
+		if next = f.queued; waiting {
+			// The waiting run only held the inbox's place, and a task before its own has come.
+			r := q.Tx().Run(live.ID)
+			if r == nil || r.Status != job.Queued {
+				return nil
+			}
+			q.Tx().Delete(r)
+		}
+		r, err := q.Submit(j, queue.Request{Trigger: job.TriggerInbox, Task: name})
+		if err == nil {
+			next = r.ID
+		}
+		return err
+	})
+	if err == nil {
+		f.queued = next
 	}
 	return errors.Join(unfiled, err)
+}
+
+// hasTask reports whether a run is for a task on this machine.
+func (e *Engine) hasTask(r *store.Record) bool {
+	return r.Task != "" && (!e.place.Fleet || r.Machine == e.place.Machine)
 }
 
 // takeTask claims and reads an inbox run's file. If it cannot, it gives the
 // run its verdict and reports false.
 func (e *Engine) takeTask(start queue.Start) bool {
+	j := start.Job
+	if start.Trigger == job.TriggerResume && start.Task != "" && j.Inbox != "" {
+		// The conversation has the task, so the run can do without its file.
+		if err := e.folder(j).Reclaim(start.Task, start.Parent, start.ID); err != nil {
+			e.log.WithError(err).WithField("run", start.ID).Warn("The task stays in failed")
+		}
+	}
 	if start.Trigger != job.TriggerInbox {
 		return true
 	}
 	task, err := inbox.Task{}, inbox.ErrGone
-	if start.Job.Inbox != "" {
-		var f *taskFolder
-		if f, err = e.folder(start.Job.Inbox); err == nil {
-			task, err = f.Claim(start.Task, start.ID)
-		}
+	if j.Inbox != "" {
+		task, err = e.folder(j).Claim(start.Task, start.ID)
 	}
 	if err == nil {
-		start.Prompt, err = task.Read()
+		start.Prompt, err = readTask(j, task)
 	}
 	switch {
 	case errors.Is(err, inbox.ErrGone):
-		start.Verdict = job.Skip(job.ReasonNothingToDo, "The task was removed or changed before it could start.")
+		start.Verdict = job.Verdict{Status: job.Canceled, Message: "The task was removed or changed before it could start."}
 	case err != nil:
 		start.Verdict = text.Verdict(job.ReasonStartFailed, err)
-	case start.Job.Agent != nil && blank(start.Prompt):
-		start.Verdict = job.Fail(job.ReasonStartFailed, "The task is empty.").Fix("Write the task in the file, then move it back into the inbox.")
-	default:
-		return true
 	}
-	return false
+	return err == nil
 }
 
-// taskEnded files a run's task and lets the next one in.
-func (e *Engine) taskEnded(file *config.File, r *store.Record) {
-	if r.Task == "" {
-		return
-	}
-	j := file.Lookup(r.Job)
-	if j == nil || j.Inbox == "" {
-		return
-	}
-	f, err := e.folder(j.Inbox)
-	if err == nil {
-		if r.Trigger == job.TriggerInbox && r.StartedAt == nil {
-			// Left in the inbox, a canceled task would only be queued again.
-			f.filing.Lock()
-			_, _ = f.Claim(r.Task, r.ID)
-			f.filing.Unlock()
-		}
-		err = e.fileTasks(f)
-		signal(f.wake)
-	}
+func readTask(j *job.Job, task inbox.Task) (string, error) {
+	content, err := task.Read()
 	if err != nil {
-		e.log.WithError(err).WithField("run", r.ID).Error("Cannot file the task")
+		return "", err
 	}
+	if content, err = taskInput(j, content); err != nil {
+		return "", fmt.Errorf("%w, then move it back into the inbox", err)
+	}
+	return content, nil
 }
 
-// fileTasks files every claimed task whose runs have ended, which after a crash
-// includes the one that was cut.
-func (e *Engine) fileTasks(f *taskFolder) error {
-	f.filing.Lock()
-	defer f.filing.Unlock()
-	tasks, err := f.Claimed()
-	errs := []error{err}
-	for _, task := range tasks {
-		var last *store.Record
-		err := e.store.Read(e.life, func(tx *store.Tx) error {
-			for r := tx.Run(task.RunID); r != nil; r = tx.Run(r.Continued) {
-				last = r
-			}
-			return nil
-		})
-		if last == nil {
-			last = &store.Record{Run: job.Run{ID: task.RunID, Task: task.Name, Trigger: job.TriggerInbox,
-				Verdict: job.Fail(job.ReasonInterrupted, "The task was claimed by a run that is not in this history.")}}
-		}
-		if err == nil && last.Status.Ended() {
-			err = f.File(task, &last.Run)
-		}
-		errs = append(errs, err)
+// taskInput is what a job is given of a task: a command the very bytes, an agent the text.
+func taskInput(j *job.Job, content string) (string, error) {
+	if j.Agent == nil {
+		return content, nil
 	}
-	return errors.Join(errs...)
+	prompt, err := text.Decode([]byte(content))
+	if err == nil && blank(prompt) {
+		err = errors.New("the task is empty; write what the agent is to do")
+	}
+	return prompt, err
 }
 
 // Drop puts a task in a job's inbox and returns its file's name. name may be empty.
@@ -205,12 +249,14 @@ func (e *Engine) Drop(jobName, name, task string) (string, error) {
 		return "", err
 	case j.Inbox == "":
 		return "", invalid("%s has no inbox", j.Name)
-	case j.Agent != nil && blank(task):
-		return "", invalid("the task is empty")
+	case !e.place.Takes(j):
+		return "", invalid("the inbox of %s is on the machine with the label %q; submit the task there", j.Name, j.RunsOn)
 	}
-	f, err := e.folder(j.Inbox)
-	if err != nil {
-		return "", err
+	if _, err := taskInput(j, task); err != nil {
+		return "", invalid("%v", err)
 	}
-	return f.Drop(name, task)
+	if name, err = e.folder(j).Drop(name, task); errors.Is(err, text.ErrTooLarge) {
+		return "", invalid("%v", err)
+	}
+	return name, err
 }

@@ -3,14 +3,19 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
+	"example.com/orchestrator/core"
 	"example.com/orchestrator/core/api"
 	"example.com/orchestrator/core/control"
+	"example.com/orchestrator/core/inbox"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/report"
 )
@@ -27,67 +32,105 @@ func (a *app) submitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		content, err := a.readInput(args[1], "the task", api.MaxBody)
+		name, content, err := a.readTask(args[1])
 		if err != nil {
-			return err
+			return usagef("cannot read the task: %v", err)
 		}
 
-		var run *job.Run
-		var task api.Task
+		s := &submission{app: a, client: client}
 		if j.Inbox == "" {
-			run, err = client.Submit(ctx, j.Name, content)
-		} else if name := filepath.Base(args[1]); args[1] == "" || args[1] == "-" {
-			task, err = client.Drop(ctx, j.Name, "", content)
+			s.run, err = client.Submit(ctx, j.Name, content)
 		} else {
-			task, err = client.Drop(ctx, j.Name, name, content)
+			s.task, err = client.Drop(ctx, j.Name, name, content)
+			s.path = filepath.Join(j.Inbox, s.task.Task)
 		}
 		if err != nil {
 			return err
 		}
 		if a.engine != nil {
 			a.err.Say(screen.Yellow, "No daemon is running here, so the task waits for one: orchestrator serve")
+		} else if j.Paused != "" && !wait {
+			a.err.Say(screen.Yellow, "%s is paused, so the task waits. %s", j.Name, j.Paused)
 		}
 		switch {
 		case wait:
-			return a.awaitTask(ctx, client, run, task)
-		case run != nil:
-			return show(a, run, func() { a.out.Say(screen.Plain, "Queued run %s.", run.ID) })
+			return s.await(ctx)
+		case s.run != nil:
+			return show(a, s.run, func() { a.out.Say(screen.Plain, "Queued run %s.", s.run.ID) })
 		}
-		return show(a, task, func() { a.out.Say(screen.Plain, "Queued %s.", filepath.Join(j.Inbox, task.Task)) })
+		return show(a, s.task, func() { a.out.Say(screen.Plain, "Queued %s.", s.path) })
 	})
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the run, and print its answer")
 	return cmd
 }
 
-// awaitTask waits for the last run of a task, through any that a hold cuts short.
-func (a *app) awaitTask(ctx context.Context, client *api.Client, run *job.Run, task api.Task) error {
+// readTask leaves the bytes as they are: whether they must be text depends on the job.
+func (a *app) readTask(path string) (name, content string, err error) {
+	file := os.Stdin
+	if path != "" && path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return "", "", err
+		}
+		defer file.Close()
+		name = filepath.Base(path)
+	} else if stdinIsTerminal() {
+		a.err.Say(screen.Dim, "Type the task, then Ctrl-D (on Windows, Ctrl-Z and Enter).")
+	}
+	content, err = inbox.ReadAll(file)
+	return name, content, err
+}
+
+// submission is a task that is waited for: a run, or a file in an inbox that will get one.
+type submission struct {
+	app    *app
+	client *api.Client
+	run    *job.Run
+	task   api.Task
+	path   string
+}
+
+// await waits for the task's last run, through any that a hold cuts short.
+func (s *submission) await(ctx context.Context) error {
+	a := s.app
 	for {
-		if run != nil {
-			w := a.watch(client, run, a.err)
-			if err := w.follow(ctx); err != nil {
+		if s.run == nil {
+			if err := s.findRun(ctx); err != nil {
 				return err
 			}
-			client, run = w.client, w.run
-			if a.err.Verdict(run); run.Continued == "" {
-				return errors.Join(a.showAnswer(run, false), exitFor(run))
-			}
-			next, err := client.Run(ctx, run.Continued, 0)
-			if run = next; err != nil {
-				return err
-			}
-			continue
 		}
-		runs, err := client.History(ctx, report.Query{Job: task.Job, Task: task.Task, Limit: 1})
-		if errors.Is(err, control.ErrDown) {
-			client, err = a.connect(ctx, reading)
-		}
-		switch {
-		case err != nil:
+		w := a.watch(s.client, s.run, a.err)
+		err := w.follow(ctx)
+		if s.client, s.run = w.client, nil; errors.Is(err, core.ErrNotFound) && s.path != "" {
+			continue // A task that comes before it has taken its place in the queue.
+		} else if err != nil {
 			return err
-		case len(runs) > 0:
-			run = runs[0]
-		default:
-			time.Sleep(refresh / 5)
 		}
+		if a.err.Verdict(w.run); w.run.Continued == "" {
+			return errors.Join(a.showAnswer(w.run, false), exitFor(w.run))
+		}
+		if s.run, err = s.client.Run(ctx, w.run.Continued, 0); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *submission) findRun(ctx context.Context) error {
+	for pause := refresh / 15; ; pause = min(2*pause, 2*refresh) {
+		// A run is recorded before its file moves, so the file is looked at first.
+		_, missing := os.Lstat(s.path)
+		runs, err := s.client.History(ctx, report.Query{Job: s.task.Job, Task: s.task.Task, Limit: 1})
+		if errors.Is(err, control.ErrDown) {
+			s.client, err = s.app.connect(ctx, reading)
+		} else if err == nil && len(runs) == 0 && errors.Is(missing, fs.ErrNotExist) {
+			err = fmt.Errorf("%s was removed before its turn came", s.path)
+		}
+		if err != nil {
+			return err
+		}
+		if len(runs) > 0 {
+			s.run = runs[0]
+			return nil
+		}
+		time.Sleep(pause)
 	}
 }

@@ -9,8 +9,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
-
 	"example.com/orchestrator/core/job"
 )
 
@@ -20,9 +18,9 @@ import (
 // file is on disk when Drop returns.
 func (f *Folder) Drop(name, text string) (string, error) {
 	if len(text) > MaxSize {
-		return "", fmt.Errorf("the task is larger than the limit of %s; put the data in a file and name that in the task", humanize.IBytes(MaxSize))
+		return "", fmt.Errorf("cannot queue the task: %w", tooLarge())
 	}
-	if err := f.prepare(); err != nil {
+	if err := f.Prepare(); err != nil {
 		return "", err
 	}
 	temp := filepath.Join(f.dir, "."+job.NewID()+".tmp")

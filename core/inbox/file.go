@@ -25,7 +25,7 @@ func (f *Folder) File(t Task, run *job.Run) error {
 }
 
 func (f *Folder) file(t Task, run *job.Run) error {
-	if err := f.prepare(); err != nil {
+	if err := f.Prepare(); err != nil {
 		return err
 	}
 	record, err := json.MarshalIndent(run, "", "  ")
@@ -67,8 +67,7 @@ func (f *Folder) filedName(t Task, runID, answer string) string {
 	case len(stem(t.Name)) > longestStem:
 		return t.tagged()
 	case exists(recordPath):
-		// A run's id is the first thing in its record.
-		if opening := fmt.Sprintf("{\n  \"id\": %q,", runID); head(recordPath, len(opening)) == opening {
+		if f.filedBy(t.Name, runID) {
 			return t.Name
 		}
 		return t.tagged()
@@ -78,6 +77,25 @@ func (f *Folder) filedName(t Task, runID, answer string) string {
 		return t.tagged()
 	}
 	return t.Name
+}
+
+// filedBy reports whether the record of a filed task is a run's.
+func (f *Folder) filedBy(name, runID string) bool {
+	opening := fmt.Sprintf("{\n  \"id\": %q,", runID) // The id comes first.
+	return head(filepath.Join(f.dir, outboxDir, stem(name)+".json"), len(opening)) == opening
+}
+
+// Reclaim takes the task that a run left in failed for the run that resumes
+// it, to be filed again. It does nothing if the task is no longer there.
+func (f *Folder) Reclaim(name, failedID, runID string) error {
+	failed := filepath.Join(f.dir, failedDir)
+	files, err := os.ReadDir(failed)
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), shorten(stem(name))) && f.filedBy(file.Name(), failedID) {
+			return f.take(filepath.Join(failed, file.Name()), f.task(name, runID))
+		}
+	}
+	return ignore(err, fs.ErrNotExist)
 }
 
 // head returns up to n bytes of a file, or a zero byte if it cannot be read.

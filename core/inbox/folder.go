@@ -41,6 +41,8 @@ type Folder struct {
 	dir string
 	// nudge tells Watch that the queues have changed.
 	nudge chan struct{}
+	// claiming keeps Claimed from clearing away a claim that is being made.
+	claiming sync.Mutex
 
 	mu      sync.Mutex
 	entries map[string]*entry // each is in one of the queues
@@ -58,21 +60,26 @@ func Open(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{
+	f := New(dir)
+	if err := f.Prepare(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// New returns the inbox in dir, an absolute path, without touching the disk.
+func New(dir string) *Folder {
+	return &Folder{
 		dir:     dir,
 		nudge:   make(chan struct{}, 1),
 		entries: map[string]*entry{},
 		ready:   queue{less: func(a, b *entry) bool { return a.name < b.name }},
 		waiting: queue{less: func(a, b *entry) bool { return a.deadline.Before(b.deadline) }},
 	}
-	if err := f.prepare(); err != nil {
-		return nil, err
-	}
-	return f, nil
 }
 
-// prepare makes the folders, which a person may delete at any time.
-func (f *Folder) prepare() error {
+// Prepare makes the folders, which a person may delete at any time.
+func (f *Folder) Prepare() error {
 	// Whoever can write here can start runs, so a new inbox is private.
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return fmt.Errorf("cannot make the inbox: %w; choose a folder that you can write in", err)

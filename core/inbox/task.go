@@ -3,11 +3,14 @@ package inbox
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"example.com/orchestrator/core/text"
 )
@@ -45,7 +48,7 @@ func (f *Folder) Claim(name, runID string) (Task, error) {
 	}
 
 	t := f.task(name, runID)
-	err := f.take(t)
+	err := f.take(filepath.Join(f.dir, name), t)
 	if err == nil {
 		return t, nil
 	}
@@ -63,11 +66,13 @@ func (f *Folder) Claim(name, runID string) (Task, error) {
 	return Task{}, fmt.Errorf("cannot claim task %q: %w", name, err)
 }
 
-func (f *Folder) take(t Task) error {
-	if err := f.prepare(); err != nil {
+func (f *Folder) take(waiting string, t Task) error {
+	if err := f.Prepare(); err != nil {
 		return err
 	}
-	home, waiting := filepath.Dir(t.Path), filepath.Join(f.dir, t.Name)
+	f.claiming.Lock()
+	defer f.claiming.Unlock()
+	home := filepath.Dir(t.Path)
 	if err := os.Mkdir(home, 0o777); err != nil {
 		return err
 	}
@@ -75,7 +80,7 @@ func (f *Folder) take(t Task) error {
 		return err
 	}
 	// Were the move undone by a power cut, the task would start twice.
-	if err := syncDirs(home, filepath.Dir(home), f.dir); err != nil {
+	if err := syncDirs(home, filepath.Dir(home), filepath.Dir(waiting)); err != nil {
 		return errors.Join(err, move(t.Path, waiting))
 	}
 	return nil
@@ -84,6 +89,8 @@ func (f *Folder) take(t Task) error {
 // Claimed returns the tasks that are claimed and not yet filed or released, and
 // clears away what a crash left of claims that hold no task.
 func (f *Folder) Claimed() ([]Task, error) {
+	f.claiming.Lock()
+	defer f.claiming.Unlock()
 	running := filepath.Join(f.dir, runningDir)
 	runs, err := os.ReadDir(running)
 	if err != nil {
@@ -137,23 +144,31 @@ func (t Task) leave(dir, name string) (string, error) {
 	return name, nil
 }
 
-// Read returns the task's text. It refuses a file over MaxSize, one that is not
-// text, and anything but an ordinary file: a link could name any of the user's.
-func (t Task) Read() (string, error) {
-	content, err := readOrdinary(t.Path)
+// Read returns the task's bytes. It refuses a file over MaxSize, and anything
+// but an ordinary file: a link could name any of the user's.
+func (t Task) Read() (content string, err error) {
+	file, err := openOrdinary(t.Path)
+	if err == nil {
+		defer file.Close()
+		content, err = ReadAll(file)
+	}
 	if err != nil {
 		return "", fmt.Errorf("cannot read task %q: %w", t.Name, err)
 	}
 	return content, nil
 }
 
-func readOrdinary(path string) (string, error) {
-	file, err := openOrdinary(path)
-	if err != nil {
-		return "", err
+// ReadAll reads a task as it is, and refuses it at once when it is over MaxSize.
+func ReadAll(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	if len(data) > MaxSize {
+		return "", tooLarge()
 	}
-	defer file.Close()
-	return text.Read(file, MaxSize)
+	return string(data), err
+}
+
+func tooLarge() error {
+	return fmt.Errorf("%w of %s; put the data in a file and name that in the task", text.ErrTooLarge, humanize.IBytes(MaxSize))
 }
 
 var errNotOrdinary = errors.New("it is a link or a special file; put a copy of the text in the inbox instead")

@@ -160,15 +160,33 @@ func TestOneOfManyClaimsSucceeds(t *testing.T) {
 
 func TestRead(t *testing.T) {
 	f := open(t)
-	for _, saved := range []string{"é\n", "\ufeffé\r\n", "\xff\xfe\xe9\x00\r\x00\n\x00"} {
-		if got, err := claim(t, f, "a.md", saved, job.NewID()).Read(); got != "é\n" || err != nil {
+	for _, saved := range []string{"é\n", "\ufeffé\r\n", "caf\xe9\x00"} {
+		if got, err := claim(t, f, "a.md", saved, job.NewID()).Read(); got != saved || err != nil {
 			t.Errorf("%q was read as %q, %v", saved, got, err)
 		}
 	}
-	for saved, want := range map[string]string{"caf\xe9": "save the file as UTF-8", strings.Repeat("x", MaxSize+1): "limit of 8.0 MiB"} {
-		if _, err := claim(t, f, "a.md", saved, job.NewID()).Read(); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q in it", err, want)
+	if _, err := claim(t, f, "a.md", strings.Repeat("x", MaxSize+1), job.NewID()).Read(); err == nil || !strings.Contains(err.Error(), "limit of 8.0 MiB") {
+		t.Errorf("a task over the limit gave %v", err)
+	}
+}
+
+func TestListingClaimsSparesOneThatIsBeingMade(t *testing.T) {
+	f := open(t)
+	var lister sync.WaitGroup
+	var done atomic.Bool
+	defer lister.Wait()
+	defer done.Store(true)
+	lister.Go(func() {
+		for !done.Load() {
+			_, _ = f.Claimed()
 		}
+	})
+	for range 50 {
+		name, err := f.Drop("", "task")
+		must(t, err)
+		task, err := f.Claim(name, job.NewID())
+		must(t, err)
+		must(t, os.Remove(task.Path))
 	}
 }
 
