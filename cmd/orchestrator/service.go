@@ -6,19 +6,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
-	"example.com/orchestrator/core/api"
 	"example.com/orchestrator/core/service"
 	"example.com/orchestrator/core/setup"
 )
 
 func (a *app) serviceCommand() *cobra.Command {
 	var printOnly, now bool
-	graceful := func(ctx context.Context, d service.Definition) func() error {
+	graceful := func(ctx context.Context) func() error {
 		return func() error {
-			client, err := api.Dial(ctx, d.StateDir)
-			if err == nil {
-				_, err = client.Stop(ctx, now)
-			}
+			_, err := a.stop(ctx, now)
 			return err
 		}
 	}
@@ -30,6 +26,10 @@ func (a *app) serviceCommand() *cobra.Command {
 		if printOnly {
 			return d.Print(a.out)
 		}
+		// The service names its state folder, so its daemon will not leave this pointer.
+		if err := a.setup.Remember(); err != nil {
+			return err
+		}
 		notes, err := d.Install(cmd.Context())
 		if a.err.Indent(screen.Plain, "", notes...); err != nil {
 			return err
@@ -38,11 +38,11 @@ func (a *app) serviceCommand() *cobra.Command {
 	})
 	install.Flags().BoolVar(&printOnly, "print", false, "show the unit or the task, and change nothing")
 	uninstall := a.serviceAction("uninstall", "Stop the daemon and remove the service; history and secrets stay", func(ctx context.Context, d service.Definition) error {
-		return d.Uninstall(ctx, graceful(ctx, d))
+		return d.Uninstall(ctx, graceful(ctx))
 	})
 	start := a.serviceAction("start", "Start the installed service", func(ctx context.Context, d service.Definition) error { return d.Start(ctx) })
 	stop := a.serviceAction("stop", "Stop the service until the next logon", func(ctx context.Context, d service.Definition) error {
-		return d.Stop(ctx, graceful(ctx, d))
+		return d.Stop(ctx, graceful(ctx))
 	})
 	for _, cmd := range []*cobra.Command{uninstall, stop} {
 		cmd.Flags().BoolVar(&now, "now", false, "interrupt the running jobs instead of waiting for them")

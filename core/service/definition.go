@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/orchestrator/core/disk"
 )
 
 // Definition is what a service runs. Its paths are absolute.
@@ -108,7 +110,7 @@ func (d Definition) record() error {
 	if err != nil {
 		return err
 	}
-	return writeFile(file(d.StateDir, definitionFile), data, 0o600)
+	return disk.WriteFile(file(d.StateDir, definitionFile), data)
 }
 
 // recorded returns the definition that was last installed for a state folder.
@@ -119,23 +121,4 @@ func recorded(stateDir string) (Definition, error) {
 		err = json.Unmarshal(data, &d)
 	}
 	return d, err
-}
-
-// writeFile replaces path in one step, so that no crash leaves half a file.
-func writeFile(path string, data []byte, mode os.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".new-")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
 }

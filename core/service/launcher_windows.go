@@ -12,6 +12,8 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/windows"
+
+	"example.com/orchestrator/core/disk"
 )
 
 // Windows opens a window for any console program that a task starts. So the
@@ -36,12 +38,12 @@ func writeLauncher(program, path string) error {
 	if current, _ := os.ReadFile(path); bytes.Equal(current, image) {
 		return nil
 	}
-	if writeFile(path, image, 0o700) == nil {
+	if disk.WriteFile(path, image) == nil {
 		return nil
 	}
 	// A running program cannot be replaced, but it can be moved out of the way.
 	moved := os.Rename(path, path+retired) == nil
-	if err = writeFile(path, image, 0o700); err != nil && moved {
+	if err = disk.WriteFile(path, image); err != nil && moved {
 		err = errors.Join(err, os.Rename(path+retired, path))
 	}
 	return err

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/orchestrator/core/disk"
 	"example.com/orchestrator/core/text"
 )
 
@@ -35,7 +36,7 @@ func (s systemd) register(ctx context.Context) error {
 	if _, err := s.properties(ctx, "ActiveState"); err != nil {
 		return err
 	}
-	if err := writeFile(path, []byte(content), 0o644); err != nil {
+	if err := disk.WriteFile(path, []byte(content)); err != nil {
 		return err
 	}
 	// By its path, which systemd links in if this shell's XDG_CONFIG_HOME is
@@ -99,10 +100,7 @@ func (s systemd) halt(ctx context.Context) error {
 	return err
 }
 
-const (
-	noLinger    = "lingering is off, so the daemon stops when you log out and does not start at boot"
-	startLinger = "loginctl enable-linger"
-)
+const noLinger = "lingering is off, so the daemon stops when you log out and does not start at boot"
 
 func (s systemd) notes(ctx context.Context) (notes []string) {
 	for _, name := range s.Withheld {

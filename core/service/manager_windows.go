@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/windows"
 	"golang.org/x/text/encoding/unicode"
 
+	"example.com/orchestrator/core/disk"
 	"example.com/orchestrator/core/text"
 )
 
@@ -46,8 +47,8 @@ func (s scheduler) register(ctx context.Context) error {
 	}
 	err = errors.Join(
 		writeLauncher(s.Executable, file(s.StateDir, launcherFile)),
-		writeFile(file(s.StateDir, envFile), env, 0o600),
-		writeFile(file(s.StateDir, taskFile), encoded, 0o600))
+		disk.WriteFile(file(s.StateDir, envFile), env),
+		disk.WriteFile(file(s.StateDir, taskFile), encoded))
 	if err == nil {
 		_, err = schtasks(ctx, "/Create", "/TN", s.Name(), "/XML", file(s.StateDir, taskFile), "/F")
 	}

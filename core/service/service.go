@@ -37,6 +37,9 @@ type Finding struct {
 	Fix     string `json:"fix"`
 }
 
+// Minor reports whether the service works as it is, and some users want it so.
+func (f Finding) Minor() bool { return f.Fix == startLinger }
+
 // ErrNotInstalled is returned by Start when there is nothing to start.
 var ErrNotInstalled = errors.New("the service is not installed; run: orchestrator service install")
 
@@ -66,7 +69,8 @@ const (
 )
 
 const (
-	reinstall = "orchestrator service install"
+	reinstall   = "orchestrator service install"
+	startLinger = "loginctl enable-linger"
 	// startTime is how long Start waits for the daemon to answer.
 	startTime = 30 * time.Second
 	// stopTime is how long a daemon may take over its ladder before it is killed.
@@ -202,7 +206,9 @@ func (d Definition) Stop(ctx context.Context, graceful func() error) error {
 			return true, err
 		}
 		if !asked || now == restarting {
-			asked, err = true, m.halt(ctx)
+			// A daemon that is still starting takes a stop file for an old one.
+			asked = answering(ctx, d.StateDir)
+			err = m.halt(ctx)
 		}
 		return false, err
 	})

@@ -128,14 +128,29 @@ func TakeStopFile(stateDir string) bool {
 	return true
 }
 
-// CancelRestart stops a supervisor that is waiting to restart its daemon, and
-// reports whether there was one. It is for a stop that finds the daemon down.
+// CancelRestart is for a stop that finds the daemon down. It ends the service
+// or supervisor that is about to bring one up, and reports whether there was one.
 func CancelRestart(stateDir string) (bool, error) {
-	waiting, err := held(filepath.Join(stateDir, delayLock))
-	if waiting {
-		err = os.WriteFile(stopFile(stateDir), nil, 0o600)
+	ctx, cancel := context.WithTimeout(context.Background(), stopTime)
+	defer cancel()
+	if d, err := recorded(stateDir); err == nil {
+		if now, err := d.manager().phase(ctx); err == nil && now != stopped {
+			return true, d.Stop(ctx, nil)
+		}
 	}
-	return waiting, err
+	found := false
+	err := poll(ctx, func() (bool, error) {
+		alive, err := held(filepath.Join(stateDir, supervisorLock))
+		if !alive {
+			return true, err
+		}
+		found = true
+		return false, os.WriteFile(stopFile(stateDir), nil, 0o600)
+	})
+	if found {
+		err = errors.Join(err, remove(stopFile(stateDir)))
+	}
+	return found, err
 }
 
 // runDaemon returns nil after a deliberate stop, an *ExitError, or how it crashed.

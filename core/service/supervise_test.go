@@ -57,12 +57,15 @@ func TestAStopDuringTheDelayPreventsTheRestart(t *testing.T) {
 				"command": func() { _, _ = CancelRestart(dir) },
 			}[how])
 			starts := 0
+			lock, err := take(filepath.Join(dir, supervisorLock))
+			must(t, err)
 			must(t, supervise(ctx, dir, quiet(), func() error {
 				if starts++; starts > 1 {
 					t.Fatal(how + ": the daemon was restarted")
 				}
 				return errCrash
 			}))
+			must(t, lock.Unlock())
 			time.Sleep(time.Minute)
 			if waiting, err := CancelRestart(dir); waiting || err != nil || exists(stopFile(dir)) {
 				t.Errorf("%s: afterwards waiting = %v, %v; stop file = %v", how, waiting, err, exists(stopFile(dir)))
