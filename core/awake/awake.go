@@ -23,6 +23,7 @@ type inhibitor func(context.Context) (release func(), err error)
 
 // Lock is a request to stay awake that can be switched on and off.
 type Lock struct {
+	inhibit inhibitor
 	on      atomic.Bool
 	changed chan struct{}
 	err     atomic.Pointer[error]
@@ -35,8 +36,8 @@ func New() *Lock { return newLock(inhibit) }
 
 func newLock(inhibit inhibitor) *Lock {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &Lock{changed: make(chan struct{}, 1), stop: stop}
-	l.loop.Go(func() { l.run(ctx, inhibit) })
+	l := &Lock{inhibit: inhibit, changed: make(chan struct{}, 1), stop: stop}
+	l.loop.Go(func() { l.run(ctx) })
 	return l
 }
 
@@ -60,13 +61,29 @@ func (l *Lock) Err() error {
 	return nil
 }
 
+// Check is Err for a lock that is on. For one that is off it asks the system
+// once, to learn whether it would refuse.
+func (l *Lock) Check(ctx context.Context) error {
+	if l.on.Load() {
+		return l.Err()
+	}
+	release, err := l.inhibit(ctx)
+	if err != nil {
+		return refused(err)
+	}
+	release()
+	return nil
+}
+
+func refused(err error) error { return fmt.Errorf("cannot keep the machine awake: %w", err) }
+
 // Close lets the machine sleep at once.
 func (l *Lock) Close() {
 	l.stop()
 	l.loop.Wait()
 }
 
-func (l *Lock) run(ctx context.Context, inhibit inhibitor) {
+func (l *Lock) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		if !l.on.Load() {
 			select {
@@ -75,7 +92,7 @@ func (l *Lock) run(ctx context.Context, inhibit inhibitor) {
 			}
 			continue
 		}
-		release, err := inhibit(ctx)
+		release, err := l.inhibit(ctx)
 		if err == nil {
 			l.err.Store(nil)
 			l.waitUntilIdle(ctx)
@@ -83,7 +100,7 @@ func (l *Lock) run(ctx context.Context, inhibit inhibitor) {
 			continue
 		}
 		if ctx.Err() == nil {
-			l.err.Store(new(fmt.Errorf("cannot keep the machine awake: %w", err)))
+			l.err.Store(new(refused(err)))
 		}
 		select {
 		case <-time.After(retry):
