@@ -105,22 +105,24 @@ func (r *Reader) daemonObstacles(needed bool) []Finding {
 
 // holds is what the job's credential has against it.
 func (r *Reader) holds(tx *store.Tx, j *job.Job, standing store.Standing) (found []Finding) {
-	known := r.credentials(tx)
+	known, rules := tx.Credentials(), queue.In(tx, r.File, r.Place)
 	if len(known) == 0 {
 		return nil
 	}
-	name := r.Place.Needs(r.File, j, standing.Billing).Credential
+	needs := r.Place.Needs(r.File, j, standing.Billing)
 	for _, c := range known {
-		if c.Name != name {
+		if c.Name != needs.Credential || c.Hold != nil && rules.Lifted(c) {
 			continue
 		}
+		// A reading that was taken with another token may be of another account.
+		read := c.ReadWith == needs.Fingerprint || needs.StoredLogin || r.Place.Fleet
 		if hold := c.Hold; hold != nil && (hold.Reason != job.ReasonUsageLimit || tx.Now.Before(hold.Until)) {
 			again := "The next run will try it again."
 			if tx.Now.Before(hold.Until) {
 				again = "No slot uses it before " + r.when(hold.Until) + "."
 			}
 			found = append(found, Finding{Title: fmt.Sprintf("Its credential is on hold (%s)", hold.Reason), Message: hold.Message + " " + again, Remedy: hold.Remedy, Job: hold.Job})
-		} else if until, why := budget.Quota(c.Allowance, r.File.Budget, tx.Now); !until.IsZero() {
+		} else if until, why := budget.Quota(c.Allowance, r.File.Budget, tx.Now); read && !until.IsZero() {
 			found = append(found, Finding{Title: "The subscription's allowance is held back", Message: fmt.Sprintf("%s Agents wait until %s.", why, r.when(until)),
 				Remedy: "Wait for the reset, or change quota_percent or allow_overage in [budget]."})
 		}

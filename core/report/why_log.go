@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// maxCounted is how much of a log's end is counted, which is where a loop shows.
-	maxCounted = MaxChunk
+	// countedBytes is how much of a log's end is counted, which is where a loop shows.
+	countedBytes = MaxChunk
 	// A failure's last words are this many lines from this many bytes.
 	lastLines, lastBytes = 8, 32 << 10
 )
 
-// Activity is what an agent did with its turns.
-type Activity struct {
+// Effort is what an agent did with its turns.
+type Effort struct {
 	Calls int `json:"calls"`
 	// Repeated counts the calls that had been made before, with no file edited since.
 	Repeated int `json:"repeated"`
@@ -46,7 +46,7 @@ type Activity struct {
 // Advice is what to do about a run that reached a limit.
 type Advice string
 
-// The conclusions that an Activity leads to.
+// The conclusions that an Effort leads to.
 const (
 	AdviceRaise  Advice = "raise_limit"
 	AdviceNarrow Advice = "narrow_task"
@@ -66,7 +66,7 @@ func (r *Reader) evidence(ctx context.Context, w *Why, j *job.Job) []Finding {
 	}
 	size := lastBytes
 	if counted {
-		size = maxCounted
+		size = countedBytes
 	}
 	chunk, err := r.Log(ctx, run, -int64(size), size)
 	if err != nil {
@@ -108,9 +108,9 @@ func lastWords(entries []job.Entry) []Finding {
 	return []Finding{{Title: "The last that it printed", Message: strings.Join(lines, "\n")}}
 }
 
-func count(entries []job.Entry) *Activity {
+func count(entries []job.Entry) *Effort {
 	type seen struct{ edits, repeats int }
-	a, calls, edits, last := &Activity{}, map[string]*seen{}, 0, ""
+	a, calls, edits, last := &Effort{}, map[string]*seen{}, 0, ""
 	for _, e := range entries {
 		switch e.Kind {
 		case job.EntryTool:
@@ -159,11 +159,11 @@ func sameCall(e job.Entry) string {
 }
 
 // conclude says whether more of the limit would have helped.
-func (a *Activity) conclude(run *job.Run, j *job.Job, limit string) Finding {
+func (a *Effort) conclude(run *job.Run, j *job.Job, limit string) Finding {
 	f := Finding{Message: fmt.Sprintf("Of %s, %d repeated an earlier one, %d failed and %d met a denial. The API was asked again %s.",
 		text.Count(a.Calls, "tool call"), a.Repeated, a.Failed, a.Denied, text.Count(a.Retries, "time"))}
 	if a.Partial {
-		f.Message += fmt.Sprintf(" That is in the last %s of a longer log.", humanize.IBytes(maxCounted))
+		f.Message += fmt.Sprintf(" That is in the last %s of a longer log.", humanize.IBytes(countedBytes))
 	}
 	if a.Times > 2 {
 		f.Message += fmt.Sprintf(" It called %s %d times.", a.MostRepeated, a.Times)

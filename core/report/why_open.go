@@ -36,7 +36,7 @@ func openLine(powerShell bool, program, dir, configDir, session string) string {
 	if text.Plain(dir) != dir || strings.ContainsAny(dir, "\n\t") {
 		dir = ""
 	}
-	quote, call, set, enter := posixWord, "", "CLAUDE_CONFIG_DIR=% ", "cd % && "
+	quote, call, set, enter := text.ShellWord, "", "CLAUDE_CONFIG_DIR=% ", "cd % && "
 	if powerShell {
 		quote, set, enter = powerShellWord, "$env:CLAUDE_CONFIG_DIR = %; ", "Set-Location -LiteralPath %; "
 		if program != "claude" {
@@ -60,14 +60,6 @@ func openLine(powerShell bool, program, dir, configDir, session string) string {
 
 func bare(word string) bool {
 	return strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == ""
-}
-
-// posixWord keeps backslashes outside the quotes, where fish too reads them as sh does.
-func posixWord(s string) string {
-	if bare(strings.NewReplacer("/", "", ".", "").Replace(s)) {
-		return s
-	}
-	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(s) + "'"
 }
 
 // powerShellWord also doubles typographic quotes, which PowerShell takes for plain ones.

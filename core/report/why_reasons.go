@@ -1,13 +1,15 @@
 package report
 
 import (
+	"cmp"
 	"strings"
 
 	"example.com/orchestrator/core/job"
 )
 
 // guide is what a verdict means to someone who has never seen it. In the
-// remedy, JOB, RUN and TABLE stand for the job, the run and the job's table.
+// remedy, JOB, RUN and TABLE stand for the job, the run and the job's table,
+// and ONWARD for the way to resume the run or, if there is none, to repeat it.
 type guide struct {
 	status          job.Status
 	reason          job.Reason
@@ -28,11 +30,11 @@ var guides = []guide{
 	{job.Failed, job.ReasonStepFailed, "One of the job's before or after steps failed. A failed before step keeps the job from starting; a failed after step rejects its work.",
 		"See which step: orchestrator show RUN\nRead its output: orchestrator logs RUN"},
 	{job.Failed, job.ReasonPermissionDenied, "The agent tried something that its job does not allow. Nobody was there to ask, so it was refused, and its answer may rest on work that it could not do.",
-		"Allow the call only if you want it made every time; otherwise say in the prompt to do without it.\nTest the rules for free: orchestrator rehearse JOB\nThen continue where it stopped: orchestrator resume RUN"},
+		"Allow the call only if you want it made every time; otherwise say in the prompt to do without it.\nTest the rules for free: orchestrator rehearse JOB\nONWARD"},
 	{job.Failed, job.ReasonMaxTurns, "Each response of the model is a turn, and the agent used all of max_turns without giving its answer.",
-		"To let it go on from where it stopped, with a new budget: orchestrator resume RUN"},
+		"See what it did: orchestrator logs RUN\nONWARD"},
 	{job.Failed, job.ReasonBudget, "The run was stopped because its next response might have taken it past budget_usd.",
-		"To let it go on from where it stopped, with a new budget: orchestrator resume RUN"},
+		"See what it did: orchestrator logs RUN\nONWARD"},
 	{job.Failed, job.ReasonAuth, "There was no Claude login or API key, or it was not accepted. Agents that use it are held until it changes.",
 		"See which credential is used and how to renew it: orchestrator doctor\nThen try again: orchestrator run JOB"},
 	{job.Failed, job.ReasonNoCredit, "The account has no credit left, or has reached its own spending limit. Agents that use it are held.",
@@ -83,17 +85,12 @@ func meaning(run *job.Run) []Finding {
 	if best == nil {
 		return nil
 	}
-	var remedy []string
-	for line := range strings.SplitSeq(best.remedy, "\n") {
-		if run.SessionID == "" {
-			line = strings.NewReplacer("To let it go on from where it stopped, with a new budget", "After the change, try again",
-				"continue where it stopped", "try again", "resume RUN", "run JOB").Replace(line)
-		}
-		remedy = append(remedy, strings.NewReplacer("JOB", run.Job, "RUN", run.ID, "TABLE", table(run.Job)).Replace(line))
+	onward := "Then try again: orchestrator run " + run.Job
+	if run.SessionID != "" {
+		onward = "Then continue where it stopped, with a new budget: orchestrator resume " + run.ID
 	}
-	title := "What " + string(run.Status) + " means"
-	if run.Reason != "" {
-		title = "What " + string(run.Reason) + " means"
-	}
-	return []Finding{{Title: title, Message: best.message, Remedy: strings.Join(remedy, "\n")}}
+	return []Finding{{
+		Title: "What " + cmp.Or(string(run.Reason), string(run.Status)) + " means", Message: best.message,
+		Remedy: strings.NewReplacer("JOB", run.Job, "RUN", run.ID, "TABLE", table(run.Job), "ONWARD", onward).Replace(best.remedy),
+	}}
 }
