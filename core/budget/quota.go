@@ -13,10 +13,13 @@ const Margin = 2 * time.Minute
 // recheck bounds how long a reading without a reset time can block.
 const recheck = time.Hour
 
+// Ahead reports whether a reading was taken by a clock that has since been set back.
+func Ahead(a *job.Allowance, now time.Time) bool { return a.At.Sub(now) > recheck }
+
 // Quota returns until when an allowance keeps agents from starting, and why.
 // It returns the zero time if it does not. Every reading expires.
 func Quota(a *job.Allowance, b job.Budget, now time.Time) (until time.Time, why string) {
-	if a == nil {
+	if a == nil || Ahead(a, now) {
 		return until, ""
 	}
 	block := func(end time.Time, reason string) {

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"math"
 	"time"
 
 	"example.com/orchestrator/core/job"
@@ -27,22 +28,25 @@ func turn(format string, args ...any) *obstacle {
 // that never will. It starts at most limit, so that the first of a large burst
 // need not wait for the last to be written; it reports whether more could start.
 func (q *Queue) Admit(limit int) (more bool) {
-	agents := q.newAgentGate()
-	q.scan(job.KindAgent, q.file.MaxAgents, limit, agents)
-	q.scan(job.KindCommand, q.file.MaxCommands, limit, nil)
+	q.blocked = map[lane]bool{}
+	q.admitAgents(limit)
+	q.admitCommands(limit)
 	return len(q.Started) >= limit
 }
 
-func (q *Queue) scan(kind job.Kind, places, limit int, agents *agentGate) {
-	free := places - q.tx.CountRunning(kind, q.place.Machine)
-	// Agents are few, and are judged even when the machine is full, so that
-	// one which can never start is told so at once.
-	open := func() bool { return (free > 0 || agents != nil) && len(q.Started) < limit }
-	for after := int64(0); open(); {
-		size := min(max(free, 16), limit)
-		page := q.tx.Queued(kind, after, size)
-		for _, r := range page {
-			if after = r.Seq; open() && q.consider(r, free > 0, agents) {
+// lane is the runs of one job that have one trigger.
+type lane struct {
+	job     string
+	trigger job.Trigger
+}
+
+func (q *Queue) admitCommands(limit int) {
+	free := q.file.MaxCommands - q.tx.CountRunning(job.KindCommand, q.place.Machine)
+	open := func() bool { return free > 0 && len(q.Started) < limit }
+	for after, size := int64(0), min(free, limit); open(); size *= 4 {
+		page := q.tx.Line(job.KindCommand, after, size)
+		for _, w := range page {
+			if after = w.Seq; open() && q.consider(w, nil) {
 				free--
 			}
 		}
@@ -52,12 +56,39 @@ func (q *Queue) scan(kind job.Kind, places, limit int, agents *agentGate) {
 	}
 }
 
+// judgedWhenFull is how many waiting agents are judged while the machine has no
+// place for one, so that those which can never start are told so at once.
+const judgedWhenFull = 16
+
+func (q *Queue) admitAgents(limit int) {
+	line := q.tx.Line(job.KindAgent, 0, math.MaxInt32)
+	if len(line) == 0 {
+		return
+	}
+	agents := q.newAgentGate()
+	// Work that was cut keeps its turn, so that tasks are done in their order.
+	for _, cut := range []bool{true, false} {
+		for _, w := range line {
+			due := agents.free > 0 || agents.judged < judgedWhenFull || Attended(w.Trigger)
+			if due && cut == (w.Trigger == job.TriggerContinue) && len(q.Started) < limit {
+				q.consider(w, agents)
+			}
+		}
+	}
+}
+
 func (q *Queue) mine(j *job.Job, r *store.Record) bool {
 	return !q.place.Fleet || q.place.Takes(j) && (!r.Bound || r.Machine == q.place.Machine)
 }
 
-func (q *Queue) consider(r *store.Record, place bool, agents *agentGate) (started bool) {
-	if r.Owner != q.place.Owner && (r.Owner != "" || !q.Serving) {
+func (q *Queue) consider(w store.Waiter, agents *agentGate) (started bool) {
+	// What keeps a task waiting keeps those behind it, so a long queue costs little.
+	own := lane{w.Job, w.Trigger}
+	if q.blocked[own] && temperOf(w.Trigger) == patient && w.Trigger != job.TriggerContinue {
+		return false
+	}
+	r := q.tx.Waiting(w)
+	if r == nil || r.Status != job.Queued || r.Owner != q.place.Owner && (r.Owner != "" || !q.Serving) {
 		return false
 	}
 	j := q.file.Lookup(r.Job)
@@ -77,7 +108,7 @@ func (q *Queue) consider(r *store.Record, place bool, agents *agentGate) (starte
 
 	o := q.obstacle(j, r)
 	if o == nil && agents != nil {
-		o = agents.obstacle(j, r, place)
+		o = agents.obstacle(j, r)
 	}
 	switch {
 	case o == nil:
@@ -89,6 +120,7 @@ func (q *Queue) consider(r *store.Record, place bool, agents *agentGate) (starte
 		r.Message = o.Message
 		q.disown(r)
 	default:
+		q.blocked[own] = true
 		q.wakeAt(o.until)
 		if r.Message != o.Message {
 			r.Message, r.Remedy = o.Message, o.Remedy
@@ -138,14 +170,20 @@ func (q *Queue) start(j *job.Job, r *store.Record, agents *agentGate) {
 	start := Start{Record: r, Job: j}
 	if agents != nil {
 		agents.admit(j, r)
+		if !Attended(r.Trigger) {
+			start.Closes = schedule.WindowCloses(j.Window, Zone(q.file, j), q.tx.Now)
+		}
 	}
 	if len(j.Before)+len(j.After) > 0 {
 		start.States = q.tx.StepStates(j.Name)
 	}
-	if r.Trigger == job.TriggerResume || r.Trigger == job.TriggerContinue {
-		if parent := q.tx.Run(r.Parent); parent != nil {
-			start.Resumes = &parent.Run
-		}
+	if r.Midway {
+		// Until it has forked the conversation, that is still the one to resume.
+		r.SessionID = r.Session
+		q.trace(&start)
+	}
+	if r.Trigger == job.TriggerResume {
+		q.takeOver(r)
 	}
 	q.tx.Update(r, job.Queued)
 	q.Started = append(q.Started, start)

@@ -3,6 +3,7 @@ package queue
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"example.com/orchestrator/core/budget"
@@ -17,20 +18,29 @@ const loginLock = "login"
 // agentGate applies the rules that only agents have, over one pass of Admit.
 type agentGate struct {
 	*Queue
-	running     []*store.Record
-	credentials map[string]*store.Credential
-	known       map[*job.Job]Needs
+	// free is the places left on this machine, and judged the runs looked at.
+	free, judged int
+	running      []*store.Record
+	credentials  map[string]*store.Credential
+	known        map[*job.Job]Needs
+	// overall are the accounts of all jobs.
+	overall []budget.Account
+	unfit   string
 	// reserving is set once a run waits for money, so that smaller ones
 	// behind it cannot starve it.
 	reserving bool
 }
 
 func (q *Queue) newAgentGate() *agentGate {
-	g := &agentGate{Queue: q, running: q.tx.Running(job.KindAgent), credentials: q.tx.Credentials(), known: map[*job.Job]Needs{}}
+	q.tx.Redate()
+	g := &agentGate{
+		Queue: q, free: q.file.MaxAgents - q.tx.CountRunning(job.KindAgent, q.place.Machine), unfit: q.place.Unfit(),
+		running: q.tx.Running(job.KindAgent), credentials: q.tx.Credentials(), known: map[*job.Job]Needs{},
+	}
+	g.overall = Accounts(q.tx, q.file, nil, g.running)
 	for _, c := range g.credentials {
 		if c.Hold != nil && q.Lifted(c) {
-			c.Hold, c.Allowance = nil, nil
-			q.tx.SetCredential(c)
+			q.release(c)
 		}
 	}
 	return g
@@ -56,24 +66,26 @@ func locks(needs Needs) []string {
 	return needs.Edits
 }
 
-func (g *agentGate) obstacle(j *job.Job, r *store.Record, place bool) *obstacle {
+func reservation(j *job.Job, r *store.Record) job.Money { return max(j.Agent.Budget-r.Spent, 0) }
+
+func (g *agentGate) obstacle(j *job.Job, r *store.Record) *obstacle {
+	g.judged++
 	needs, temper := g.needsOf(j), temperOf(r.Trigger)
-	if o := g.held(j, r, g.credentials[needs.Credential]); o != nil {
+	if o := g.held(j, r, needs); o != nil {
 		return o
 	}
-	g.tx.Redate()
-	amount := max(j.Agent.Budget-r.Spent, 0)
-	fit, account := budget.Check(amount, Accounts(g.tx, g.file, j, g.running))
+	amount := reservation(j, r)
+	fit, account := budget.Check(amount, slices.Concat(g.overall, JobAccounts(g.tx, g.file, j, g.running)))
 	if fit == budget.Spent {
 		v := job.Skip(job.ReasonBudget, "Its budget of %s does not fit %s: %s is spent, and the cap resets on %s.",
 			amount, account.Name(), account.Spent, g.when(account.ResetsAt)).Fix("%s", account.Remedy())
 		g.alertOnce("blocked", account, fmt.Sprintf("%s is held back by %s", j.Name, account.Name()), v.Message)
 		return &obstacle{Verdict: v, wait: temper == patient && r.Trigger != job.TriggerFollows, until: account.ResetsAt}
 	}
-	if why := g.place.Unfit(); why != "" {
-		return &obstacle{Verdict: job.Fail(job.ReasonStartFailed, "%s", why).Fix("Free some space, or lower retain_size."), wait: temper == patient}
+	if g.unfit != "" {
+		return &obstacle{Verdict: job.Fail(job.ReasonStartFailed, "%s", g.unfit).Fix("Free some space, or lower retain_size."), wait: temper == patient}
 	}
-	if !place {
+	if g.free <= 0 {
 		return turn("It is waiting for a place: max_agents is %d.", g.file.MaxAgents)
 	}
 	if o := g.locked(j, needs); o != nil {
@@ -116,21 +128,35 @@ func within(folder, path string) bool {
 // admit reserves what the run needs.
 func (g *agentGate) admit(j *job.Job, r *store.Record) {
 	needs := g.needsOf(j)
-	r.Reserved, r.Locks = max(j.Agent.Budget-r.Spent, 0), locks(needs)
+	r.Reserved, r.Locks = reservation(j, r), locks(needs)
 	r.Billing, r.Credential, r.Fingerprint = needs.Billing, needs.Credential, needs.Fingerprint
-	standing := g.tx.Standing(j.Name)
-	if needs.Billing != standing.Billing && needs.Billing != "" {
-		standing.Billing = needs.Billing
-		g.tx.SetStanding(j.Name, standing)
+	// A lost login must not turn into a bill, even if it never worked. A key
+	// that was merely found is pinned once it has: see Settle.
+	if r.Billing == job.BillingSubscription || j.Agent.Billing != "" {
+		g.pin(r)
 	}
-	if j.Agent.KeepSession && r.Session == "" && (!g.place.Fleet || standing.SessionMachine == g.place.Machine) {
-		r.Session = standing.Session
+	if j.Agent.KeepSession && !r.Midway {
+		if s := g.tx.Standing(j.Name); !g.place.Fleet || s.SessionMachine == g.place.Machine {
+			r.Session = s.Session
+		}
 	}
-	if c := g.credentials[needs.Credential]; c != nil && c.Hold != nil && c.Hold.Probe == "" {
+	if c := g.credentials[needs.Credential]; c != nil && c.Hold != nil {
 		c.Hold.Probe = r.ID
 		g.tx.SetCredential(c)
 	}
+	g.free--
 	g.running = append(g.running, r)
+	for i := range g.overall {
+		g.overall[i].Reserved += r.Reserved
+	}
+}
+
+// pin keeps a job on the billing of this run.
+func (q *Queue) pin(r *store.Record) {
+	if s := q.tx.Standing(r.Job); s.Billing != r.Billing && r.Billing != "" {
+		s.Billing = r.Billing
+		q.tx.SetStanding(r.Job, s)
+	}
 }
 
 // Accounts returns the caps on all jobs and, if j is not nil, those on j.

@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"example.com/orchestrator/core/budget"
@@ -13,6 +15,8 @@ const (
 	probeEvery = time.Hour
 	// limitOutlasted is waited when a usage limit names no reset still to come.
 	limitOutlasted = 15 * time.Minute
+	// longestLimit is the furthest reset that is believed.
+	longestLimit = 8 * 24 * time.Hour
 )
 
 // holds reports whether a reason is the credential's fault and not the job's.
@@ -37,23 +41,37 @@ func (q *Queue) Lifted(c *store.Credential) bool {
 	return needs.Credential != c.Name || needs.Fingerprint != c.Hold.Fingerprint
 }
 
+// release lifts a hold, and drops a reading that would go on holding agents back.
+// The next run takes a new one.
+func (q *Queue) release(c *store.Credential) {
+	if until, _ := budget.Quota(c.Allowance, q.file.Budget, q.tx.Now); !until.IsZero() {
+		c.Allowance = nil
+	}
+	c.Hold = nil
+	q.tx.SetCredential(c)
+}
+
 // held applies a credential's hold and allowance to a run.
-func (g *agentGate) held(j *job.Job, r *store.Record, c *store.Credential) *obstacle {
+func (g *agentGate) held(j *job.Job, r *store.Record, needs Needs) *obstacle {
+	c := g.credentials[needs.Credential]
 	if c == nil {
 		return nil
 	}
 	temper, now, hold := temperOf(r.Trigger), g.tx.Now, c.Hold
 	untilReset := func(until time.Time, why, remedy string) *obstacle {
+		// One slot of a job waits, so that a reset does not let loose a burst of them.
+		first := !g.blocked[lane{j.Name, job.TriggerSchedule}] && !g.blocked[lane{j.Name, job.TriggerCatchUp}]
 		return &obstacle{
 			Verdict: job.Skip(job.ReasonQuota, "%s Agents wait until %s.", why, g.when(until)).Fix("%s", remedy),
-			wait:    temper == patient || temper == punctual && until.Sub(r.Slot) <= j.CatchUp, until: until,
+			wait:    temper == patient || temper == punctual && first && until.Sub(r.Slot) <= j.CatchUp, until: until,
 		}
 	}
 	switch {
 	case hold == nil:
-	case hold.Probe != "":
+	case slices.ContainsFunc(g.running, func(other *store.Record) bool { return other.ID == hold.Probe }):
 		return turn("It is waiting for run %s to show whether the credential works again.", hold.Probe)
-	case !now.Before(hold.Until):
+	case !now.Before(hold.Until) || hold.Until.Sub(now) > longestLimit+time.Hour:
+		// The second is a hold that was placed while the clock was far ahead.
 	case hold.Reason == job.ReasonUsageLimit:
 		return untilReset(hold.Until, "The subscription's usage limit was reached.", "Wait for the reset, or try now: orchestrator unpause "+j.Name)
 	case temper != attended:
@@ -63,19 +81,36 @@ func (g *agentGate) held(j *job.Job, r *store.Record, c *store.Credential) *obst
 			wait:    temper == patient, until: hold.Until,
 		}
 	}
-	if until, why := budget.Quota(c.Allowance, g.file.Budget, now); !until.IsZero() {
-		return untilReset(until, why, "Wait for the reset, or change quota_percent or allow_overage in [budget].")
+	// Another token may be another account's. A stored login changes by itself,
+	// and each machine of a fleet may have a token of its own for one account.
+	if c.ReadWith != needs.Fingerprint && !needs.StoredLogin && !g.place.Fleet {
+		return nil
 	}
-	return nil
+	until, why := budget.Quota(c.Allowance, g.file.Budget, now)
+	if until.IsZero() {
+		return nil
+	}
+	o := untilReset(until, why, "Wait for the reset, or change quota_percent or allow_overage in [budget].")
+	if !o.wait && temper == punctual {
+		g.Attend(fmt.Sprintf("quota:%s:%d", c.Name, until.Unix()),
+			job.Event{Title: j.Name + " is held back by the subscription's allowance", Message: o.Message, Remedy: o.Remedy})
+	}
+	return o
 }
 
-// Observe keeps a reading of a credential's allowance, if it is the newest.
-func (q *Queue) Observe(credential string, a *job.Allowance) {
-	if c := q.credential(credential); a != nil && (c.Allowance == nil || !a.At.Before(c.Allowance.At)) {
-		c.Allowance = a
+// observe keeps a run's reading of its credential's allowance, if it is the newest.
+func (q *Queue) observe(r *store.Record, a *job.Allowance) {
+	if a == nil {
+		return
+	}
+	if c := q.credential(r.Credential); c.Allowance == nil || !a.At.Before(c.Allowance.At) || budget.Ahead(c.Allowance, q.tx.Now) {
+		c.Allowance, c.ReadWith = a, r.Fingerprint
 		q.tx.SetCredential(c)
 	}
 }
+
+// answered reports whether the API accepted the run's credential.
+func answered(r *store.Record) bool { return r.Turns > 0 || r.Status == job.Succeeded }
 
 func (q *Queue) credential(name string) *store.Credential {
 	if c := q.tx.Credentials()[name]; c != nil {
@@ -92,7 +127,7 @@ func (q *Queue) judgeCredential(r *store.Record, resetsAt time.Time) {
 	case holds(r.Reason):
 		c.Hold = &store.Hold{Verdict: r.Verdict, Since: now, Until: now.Add(probeEvery), Job: r.Job, Machine: r.Machine, Fingerprint: r.Fingerprint}
 		if r.Reason == job.ReasonUsageLimit {
-			if c.Hold.Until = now.Add(limitOutlasted); resetsAt.After(now) && resetsAt.Sub(now) < 8*24*time.Hour {
+			if c.Hold.Until = now.Add(limitOutlasted); resetsAt.After(now) && resetsAt.Sub(now) < longestLimit {
 				c.Hold.Until = resetsAt.Add(budget.Margin)
 			}
 		}
@@ -104,7 +139,7 @@ func (q *Queue) judgeCredential(r *store.Record, resetsAt time.Time) {
 		q.raise(q.event(job.EventAttention, r, title), q.event(job.EventFailure, r, title))
 	case before == nil || before.Probe != r.ID:
 		return
-	case r.Status == job.Succeeded || r.Cost > 0 && !r.CostEstimated:
+	case answered(r):
 		c.Hold = nil
 	default:
 		// It ended before the API had answered, so the next run tries.

@@ -53,6 +53,8 @@ type Queue struct {
 	tx    *store.Tx
 	file  *config.File
 	place *Place
+	// blocked has the lanes in which a run waits, during Admit.
+	blocked map[lane]bool
 }
 
 // Effects is what the caller must act on once the transaction is on disk.
@@ -76,8 +78,10 @@ type Start struct {
 	Job *job.Job
 	// States is what the job's steps have stored.
 	States map[string][]byte
-	// Resumes is the run whose work this one goes on with.
-	Resumes *job.Run
+	// Resumes is the run whose work this one goes on with, and First the one that began it.
+	Resumes, First *job.Run
+	// Closes is when the job's window interrupts the agent, if it does.
+	Closes time.Time
 }
 
 // In returns the rules for one transaction.

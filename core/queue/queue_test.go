@@ -133,7 +133,7 @@ func (w *world) endWith(id string, v job.Verdict, cost job.Money, ending queue.E
 	w.t.Helper()
 	r := w.is(id, "running")
 	if r.Verdict, r.Cost = v, cost; cost > 0 {
-		r.SessionID = "session-" + id
+		r.SessionID, r.Turns = "session-"+id, 1
 	}
 	w.do(func(q *queue.Queue) { q.Settle(w.file.Lookup(r.Job), r, ending) })
 	return w.run(id)

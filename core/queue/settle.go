@@ -29,9 +29,6 @@ func (q *Queue) Settle(j *job.Job, r *store.Record, ending Ending) bool {
 		r.EndedAt = new(q.tx.Now)
 	}
 	next := q.continuation(j, r)
-	if next != nil {
-		r.Continued, r.Message = next.ID, fmt.Sprintf("%s It goes on as run %s.", r.Message, next.ID)
-	}
 	if !q.tx.Update(r, job.Running) {
 		return false
 	}
@@ -40,8 +37,11 @@ func (q *Queue) Settle(j *job.Job, r *store.Record, ending Ending) bool {
 	}
 	if r.Kind == job.KindAgent {
 		q.charge(j, r)
-		q.Observe(r.Credential, ending.Allowance)
+		q.observe(r, ending.Allowance)
 		q.judgeCredential(r, ending.ResetsAt)
+		if answered(r) && q.tx.Standing(r.Job).Billing == "" {
+			q.pin(r)
+		}
 	}
 	if next != nil {
 		q.enqueue(next)
@@ -52,9 +52,7 @@ func (q *Queue) Settle(j *job.Job, r *store.Record, ending Ending) bool {
 
 // Progress saves a running run as it stands, and reports whether it is still running.
 func (q *Queue) Progress(r *store.Record, allowance *job.Allowance) bool {
-	if allowance != nil {
-		q.Observe(r.Credential, allowance)
-	}
+	q.observe(r, allowance)
 	return q.tx.Update(r, job.Running)
 }
 
@@ -121,29 +119,6 @@ func (q *Queue) charge(j *job.Job, r *store.Record) {
 				fmt.Sprintf("%s is spent. The cap resets on %s.", account.Spent, q.when(account.ResetsAt)))
 		}
 	}
-}
-
-// continuation returns the run that takes up r's work when its window opens or
-// its credential works again, if there is to be one. It inherits what is left
-// of the budget, so that a chain of them cannot spend more than one run may.
-func (q *Queue) continuation(j *job.Job, r *store.Record) *store.Record {
-	origin := cmp.Or(r.Origin, r.Trigger)
-	cut := r.Reason == job.ReasonWindow || r.Reason == job.ReasonUsageLimit || holds(r.Reason) && temperOf(origin) == patient
-	if !cut || j == nil || j.Agent == nil || r.Spent+r.Cost >= j.Agent.Budget {
-		return nil
-	}
-	// Without a daemon nothing would start it until some later day.
-	if temperOf(r.Trigger) == attended && !q.Serving {
-		return nil
-	}
-	next := newRecord(j, job.TriggerContinue, r.Slot)
-	next.Parent, next.Task, next.Machine = r.ID, r.Task, r.Machine
-	next.Ticket = store.Ticket{Bound: true, Spent: r.Spent + r.Cost, Origin: origin, Session: r.SessionID, Midway: true}
-	if r.Cost == 0 || r.SessionID == "" {
-		// Nothing was answered, so it is asked again as it was.
-		next.Session, next.Midway, next.Prompt, next.Inputs = r.Session, r.Midway, r.Prompt, r.Inputs
-	}
-	return next
 }
 
 // lead queues the jobs that follow r's.

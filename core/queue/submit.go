@@ -49,6 +49,9 @@ func (q *Queue) Submit(j *job.Job, request Request) (*store.Record, error) {
 		r.Session, r.Midway, r.Bound = from.SessionID, true, true
 	}
 	if temperOf(r.Trigger) != attended {
+		if queued > 0 {
+			r.Message = "It is waiting behind earlier runs of the job."
+		}
 		q.enqueue(r)
 		return r, nil
 	}
@@ -100,8 +103,8 @@ func (q *Queue) Pause(jobName string) {
 	q.tx.SetPaused(jobName, "It was paused by hand on "+q.when(q.tx.Now)+".")
 }
 
-// Unpause lifts a job's pause and any hold on its credential; for store.All,
-// every pause and hold.
+// Unpause lifts a job's pause and whatever holds back its credential; for
+// store.All, every pause and hold.
 func (q *Queue) Unpause(jobName string) {
 	for name := range q.tx.Pauses() {
 		if jobName == store.All || name == jobName {
@@ -117,9 +120,8 @@ func (q *Queue) Unpause(jobName string) {
 		credential = q.needs(j).Credential
 	}
 	for _, c := range q.tx.Credentials() {
-		if c.Hold != nil && (jobName == store.All || c.Name == credential) {
-			c.Hold = nil
-			q.tx.SetCredential(c)
+		if jobName == store.All || c.Name == credential {
+			q.release(c)
 		}
 	}
 }

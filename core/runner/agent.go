@@ -6,7 +6,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
+	"example.com/orchestrator/core/budget"
 	"example.com/orchestrator/core/claude"
 	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/job"
@@ -65,10 +67,13 @@ func (rn *Runner) Request(file *config.File, j *job.Job, env []string, placehold
 
 func (r *run) budgetLeft() job.Money { return r.Reserved - r.Cost }
 
-// mayGoOn reports whether the conversation can be taken further. A later
-// attempt must not turn a denial into a success.
+// stuck reports whether the agent may make no further attempt, and why.
+func (r *run) stuck() (job.Verdict, bool) { return budget.Stuck(r.Job, r.budgetLeft(), r.Denials) }
+
+// mayGoOn reports whether the conversation can be taken further.
 func (r *run) mayGoOn() bool {
-	return r.begun && r.budgetLeft() > 0 && (len(r.Denials) == 0 || r.Job.Agent.AllowDenials)
+	_, stuck := r.stuck()
+	return r.begun && !stuck
 }
 
 // agent makes one attempt at an agent job. It returns how many retries the
@@ -86,16 +91,16 @@ func (r *run) agent(ctx context.Context, cause job.AttemptCause, prompt string) 
 		// The attempt can have changed nothing, so it is simply made again.
 		next = prompt
 	}
-	if r.begun = r.begun || outcome.Resumable && (answered || outcome.Status == job.Succeeded); !r.mayGoOn() && (r.begun || outcome.Acted) {
-		return outcome.Verdict, 0, next
-	}
+	r.begun = r.begun || outcome.Resumable && (answered || outcome.Status == job.Succeeded)
 	switch {
+	case outcome.Acted && !r.begun:
+		// With no conversation to resume, it would do its work twice.
 	case outcome.Transient:
 		retries = max(r.Job.Retries, passingRetries)
 	case slices.Contains([]job.Reason{job.ReasonStalled, job.ReasonNoResult, job.ReasonMCP, job.ReasonBadOutput}, outcome.Reason):
 		retries = r.Job.Retries
 	}
-	if outcome.Reason == job.ReasonBadOutput {
+	if outcome.Reason == job.ReasonBadOutput && r.begun {
 		next = "Your work was not accepted. " + outcome.Message + " " + goOn
 	}
 	return outcome.Verdict, retries, next
@@ -103,9 +108,8 @@ func (r *run) agent(ctx context.Context, cause job.AttemptCause, prompt string) 
 
 func (r *run) converse(ctx context.Context, cause job.AttemptCause, prompt string) claude.Outcome {
 	refuse := func(v job.Verdict) claude.Outcome { return claude.Outcome{Attempt: job.Attempt{Verdict: v}} }
-	if r.budgetLeft() <= 0 {
-		return refuse(job.Fail(job.ReasonBudget, "Its budget of %s was spent before it could go on.", r.Job.Agent.Budget).
-			Fix("Raise budget_usd in [jobs.%s].", r.Job.Name))
+	if v, stuck := r.stuck(); stuck {
+		return refuse(v)
 	}
 	request, err := r.request(prompt)
 	if err != nil {
@@ -128,7 +132,7 @@ func (r *run) converse(ctx context.Context, cause job.AttemptCause, prompt strin
 	}
 	request.Progress = func(p claude.Progress) {
 		attempt.Cost, attempt.Turns, attempt.SessionID = p.Cost, p.Turns, cmp.Or(p.SessionID, attempt.SessionID)
-		r.Cost, r.Turns, r.SessionID = cost+p.Cost, turns+p.Turns, attempt.SessionID
+		r.Cost, r.Turns, r.SessionID = cost+p.Cost, turns+p.Turns, cmp.Or(attempt.SessionID, session)
 		r.ending.Allowance = cmp.Or(p.Allowance, r.ending.Allowance)
 		r.note()
 	}
@@ -141,7 +145,7 @@ func (r *run) converse(ctx context.Context, cause job.AttemptCause, prompt strin
 	r.CostEstimated = r.CostEstimated || outcome.CostEstimated
 	r.Result, r.Output, r.Denials = outcome.Result, outcome.Output, append(r.Denials, outcome.Denials...)
 	r.ending.Allowance, r.ending.ResetsAt = cmp.Or(outcome.Allowance, r.ending.Allowance), outcome.ResetsAt
-	if r.SessionID = session; outcome.Resumable {
+	if r.SessionID = session; outcome.Resumable || outcome.SessionGone {
 		r.SessionID = outcome.SessionID
 	}
 	r.note()
@@ -153,11 +157,7 @@ func (r *run) converse(ctx context.Context, cause job.AttemptCause, prompt strin
 func (r *run) request(prompt string) (request claude.Request, err error) {
 	request = r.Request(r.File, r.Job, r.environment(r.env), r.placeholders)
 	request.CLI, request.Credential, request.Dir = r.cli, r.credential, r.Dir
-	request.Since, request.Budget = *r.StartedAt, r.budgetLeft()
-	if r.Resumes != nil && r.Resumes.StartedAt != nil {
-		request.Since = *r.Resumes.StartedAt
-	}
-	request.Inputs = r.inputs
+	request.Since, request.Budget, request.Inputs = r.since(), r.budgetLeft(), r.inputs
 	switch {
 	case r.begun:
 		request.Session, request.Resume = r.SessionID, true
@@ -169,8 +169,28 @@ func (r *run) request(prompt string) (request claude.Request, err error) {
 		request.Session, request.Resume, request.Fork = cmp.Or(r.Session, claude.NewSession()), r.Session != "", r.Session != ""
 		request.Prompt = strings.TrimSpace(request.Prompt + "\n\n" + r.Prompt)
 	}
+	if request.Fork && r.moved() {
+		request.Prompt += "\n\nYour working folder is now " + r.Dir + ". Use it in place of the folder that you worked in before."
+	}
 	request.Scratch, err = r.scratch()
 	return request, err
+}
+
+// moved reports whether another run's conversation may know another folder, as
+// when each run has a worktree of its own. Paths there would be refused.
+func (r *run) moved() bool {
+	if r.Resumes != nil {
+		return r.Resumes.Dir != r.Dir
+	}
+	return r.Dir != r.Job.Dir
+}
+
+// since is when the agent first began on its task. What before steps wrote is not its work.
+func (r *run) since() time.Time {
+	if attempts := cmp.Or(r.First, &r.Record.Run).Attempts; len(attempts) > 0 {
+		return attempts[0].StartedAt
+	}
+	return time.Now()
 }
 
 // Sessions lists the conversations that a run made.

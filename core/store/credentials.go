@@ -11,6 +11,14 @@ type Credential struct {
 	Name      string         `json:"name"`
 	Allowance *job.Allowance `json:"allowance,omitempty"`
 	Hold      *Hold          `json:"hold,omitempty"`
+	// ReadWith is the fingerprint of the secret that Allowance was read with.
+	ReadWith string `json:"-"`
+}
+
+// storedCredential also has what reports leave out.
+type storedCredential struct {
+	Credential
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // Hold keeps agents off a credential that has stopped working.
@@ -31,12 +39,16 @@ type Hold struct {
 func (tx *Tx) Credentials() map[string]*Credential {
 	credentials := map[string]*Credential{}
 	var name, data string
-	tx.each("SELECT name, detail FROM credentials", nil, func() { credentials[name] = new(decode[Credential](tx, data)) }, &name, &data)
+	tx.each("SELECT name, detail FROM credentials", nil, func() {
+		stored := decode[storedCredential](tx, data)
+		stored.ReadWith = stored.Fingerprint
+		credentials[name] = &stored.Credential
+	}, &name, &data)
 	return credentials
 }
 
 // SetCredential saves what is known of a credential.
 func (tx *Tx) SetCredential(c *Credential) {
 	tx.exec("INSERT INTO credentials (name, detail) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET detail = excluded.detail",
-		c.Name, encode(tx, c))
+		c.Name, encode(tx, &storedCredential{*c, c.ReadWith}))
 }
