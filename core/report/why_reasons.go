@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"example.com/orchestrator/core/job"
@@ -89,8 +90,7 @@ func meaning(run *job.Run) []Finding {
 	if run.SessionID != "" {
 		onward = "Then continue where it stopped, with a new budget: orchestrator resume " + run.ID
 	}
-	return []Finding{{
-		Title: "What " + cmp.Or(string(run.Reason), string(run.Status)) + " means", Message: best.message,
-		Remedy: strings.NewReplacer("JOB", run.Job, "RUN", run.ID, "TABLE", table(run.Job), "ONWARD", onward).Replace(best.remedy),
-	}}
+	remedy := strings.NewReplacer("JOB", run.Job, "RUN", run.ID, "TABLE", table(run.Job), "ONWARD", onward).Replace(best.remedy)
+	unsaid := slices.DeleteFunc(strings.Split(remedy, "\n"), func(line string) bool { return strings.Contains(run.Remedy, line) })
+	return []Finding{{Title: "What " + cmp.Or(string(run.Reason), string(run.Status)) + " means", Message: best.message, Remedy: strings.Join(unsaid, "\n")}}
 }

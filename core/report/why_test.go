@@ -69,7 +69,7 @@ func (q *inquiry) record(r store.Record, log ...job.Entry) string {
 	}
 	q.write(func(tx *store.Tx) { tx.Insert(&r); tx.Update(&r, r.Status) })
 	w := q.Setup.Logs.Append(r.ID)
-	defer w.Close()
+	defer func() { _ = w.Close() }()
 	for _, entry := range log {
 		_ = json.NewEncoder(w).Encode(entry)
 	}

@@ -13,7 +13,7 @@ import (
 func TestEachPassesCheckAndIsOffered(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, "")
-	unknown := r.Do("init", "reveiw")
+	unknown := r.Do("init", "reviw")
 	if rig.Contains(t, unknown.Stderr, `did you mean "review"`); unknown.Code != 2 || r.Read("schedules.toml") != "" {
 		t.Error(unknown)
 	}
