@@ -5,6 +5,7 @@ package environ
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"example.com/orchestrator/core/claude"
@@ -40,7 +41,8 @@ type Source struct {
 	Allowed []string
 	Secrets *secret.Store
 
-	pool *process.Pool
+	pool   *process.Pool
+	stored atomic.Pointer[stored]
 }
 
 // New sorts the daemon's environment.

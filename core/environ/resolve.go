@@ -23,16 +23,20 @@ const (
 	lookupLimit   = 64 << 10
 )
 
-// Resolver looks values up for one run or delivery, and masks all it has found.
+// Resolver looks values up for one run or delivery, and masks all it has found
+// and every stored secret.
 type Resolver struct {
 	*Source
 	Mask *secret.Masker
 	dir  string
+	// known are the values that Mask hides.
+	known []string
 }
 
 // Resolver returns a Resolver whose commands run in dir.
 func (s *Source) Resolver(dir string) *Resolver {
-	return &Resolver{Source: s, Mask: secret.NewMasker(), dir: dir}
+	all := s.storedNow()
+	return &Resolver{Source: s, Mask: all.mask.Clone(), dir: dir, known: slices.Clip(all.values)}
 }
 
 // Value returns a value's text.
@@ -49,7 +53,8 @@ func (r *Resolver) Value(ctx context.Context, v job.Value) (value string, err er
 	default:
 		return v.Text, nil
 	}
-	if err == nil {
+	if err == nil && !slices.Contains(r.known, value) {
+		r.known = append(r.known, value)
 		r.Mask.Add(value)
 	}
 	return value, err
@@ -59,7 +64,9 @@ func (r *Resolver) ask(ctx context.Context, command job.Command) (string, error)
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	stdout, stderr := text.NewTail(lookupLimit), text.NewTail(1024)
-	exit, err := r.pool.Run(ctx, process.Spec{Command: command, Dir: r.dir, Env: r.Inherited, Stdout: stdout, Stderr: stderr, Grace: time.Second})
+	masked := r.Mask.Writer(stderr)
+	exit, err := r.pool.Run(ctx, process.Spec{Command: command, Dir: r.dir, Env: r.Inherited, Stdout: stdout, Stderr: masked, Grace: time.Second})
+	masked.Close()
 	value := strings.TrimRight(stdout.String(), "\r\n")
 	switch {
 	case err != nil:

@@ -1,11 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +19,7 @@ import (
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/queue"
 	"example.com/orchestrator/core/store"
+	"example.com/orchestrator/core/text"
 )
 
 // owed is a step that is to be undone, and the folder that it began in.
@@ -32,6 +35,8 @@ type debt struct {
 	ConfigDir string                `json:"config_dir"`
 	Plugins   map[string]job.Plugin `json:"plugins"`
 	Owed      []owed                `json:"owed"`
+	// Env is what steps added to the environment.
+	Env []string `json:"env,omitempty"`
 }
 
 func (rn *Runner) debtPath(runID string) string {
@@ -41,7 +46,11 @@ func (rn *Runner) debtPath(runID string) string {
 // owe records a clean-up before its step does anything.
 func (r *run) owe(step *job.Step) error {
 	r.owed = append(r.owed, owed{Step: *step, Dir: r.Dir})
-	data, err := json.Marshal(debt{Job: r.Job, ConfigDir: r.File.Dir, Plugins: r.File.Plugins, Owed: r.owed})
+	return r.saveDebt()
+}
+
+func (r *run) saveDebt() error {
+	data, err := json.Marshal(debt{Job: r.Job, ConfigDir: r.File.Dir, Plugins: r.File.Plugins, Owed: r.owed, Env: r.added})
 	if err == nil {
 		err = disk.WriteFile(r.debtPath(r.ID), data)
 	}
@@ -55,39 +64,85 @@ func (r *run) owe(step *job.Step) error {
 // fails the folder may hold the only copy of the agent's work, so it is left
 // for Recover to try again.
 func (r *run) cleanUp(ctx context.Context, verdict job.Verdict) job.Verdict {
-	dir, clean := r.Dir, true
-	for _, o := range slices.Backward(r.owed) {
-		ctx, cancel := windUp(ctx, &o.Step)
-		r.Dir, r.provisional = o.Dir, verdict
-		result := r.step(ctx, &o.Step, job.PhaseCleanup, "")
-		cancel()
-		if result.Status != job.Succeeded {
-			result.Verdict.Message = "Clean-up failed, and will be tried again. " + result.Verdict.Message
-			verdict, clean = worse(verdict, result.Verdict), false
+	dir := r.Dir
+	for i, o := range slices.Backward(slices.Clone(r.owed)) {
+		if r.inScratch(o.Dir) != "" {
+			_ = os.MkdirAll(o.Dir, 0o700) // An earlier try may have removed the worktree that it began in.
 		}
+		ctx, cancel := windUp(ctx, &o.Step, hurriedTime)
+		r.Dir, r.provisional = o.Dir, verdict
+		result := r.step(ctx, &o.Step, job.PhaseCleanup, "").Verdict
+		cancel()
+		if result.Status == job.Succeeded {
+			r.owed = slices.Delete(r.owed, i, i+1)
+			continue
+		}
+		result.Message = "Clean-up failed, and will be tried again. " + result.Message
+		verdict = worse(verdict, result)
 	}
-	delete(r.states, "")
-	r.Dir = dir
-	if clean && r.hasScratch {
-		r.discard(r.ID)
+	if r.Dir = dir; len(r.owed) > 0 {
+		_ = r.saveDebt() // Otherwise the clean-ups that worked are repeated too, which they must bear.
+	} else if r.folder != "" {
+		r.discard(r.ID, r.folder)
 	}
 	return verdict
 }
 
+// Failure steps and clean-up run when the run's own time may be over, so each
+// has windUpTime unless it sets a timeout; hurriedTime at most once the run has
+// been told to stop.
+const (
+	windUpTime  = 5 * time.Minute
+	hurriedTime = 30 * time.Second
+)
+
+// windUp returns a context for a step that must run although ctx may have
+// ended. If ctx ends while the step runs, the step has respite to finish.
+func windUp(ctx context.Context, step *job.Step, respite time.Duration) (context.Context, context.CancelFunc) {
+	limit := cmp.Or(step.Timeout, windUpTime)
+	late := stepTimeout(step, limit)
+	hurried := stepFailed(step, "was given %s because the run was told to stop, and did not finish.", text.Duration(hurriedTime)).Err()
+	if ctx.Err() != nil && limit > hurriedTime {
+		limit, late = hurriedTime, hurried
+	}
+	own, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), limit, late)
+	if ctx.Err() != nil {
+		return own, cancel
+	}
+	own, stop := context.WithCancelCause(own)
+	release := context.AfterFunc(ctx, func() {
+		if respite == 0 {
+			stop(context.Cause(ctx))
+			return
+		}
+		select {
+		case <-own.Done():
+		case <-time.After(respite):
+			stop(hurried)
+		}
+	})
+	return own, func() {
+		release()
+		cancel()
+		stop(nil)
+	}
+}
+
 // discard leaves what it cannot remove for Recover to find.
-func (rn *Runner) discard(runID string) {
+func (rn *Runner) discard(runID, folder string) {
 	_ = os.Remove(rn.debtPath(runID))
-	_ = disk.RemoveAll(filepath.Join(rn.ScratchDir, runID))
+	if folder != "" {
+		_ = disk.RemoveAll(folder)
+	}
 }
 
 // Leftovers lists the runs that have a scratch folder or are owed clean-up.
-func (rn *Runner) Leftovers() (runIDs []string) {
-	for _, dir := range []string{filepath.Dir(rn.debtPath("")), rn.ScratchDir} {
-		entries, _ := os.ReadDir(dir) // A missing folder has none.
-		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), ".") {
-				runIDs = append(runIDs, strings.TrimSuffix(entry.Name(), ".json"))
-			}
+func (rn *Runner) Leftovers() []string {
+	runIDs := slices.Collect(maps.Keys(rn.scratchFolders()))
+	entries, _ := os.ReadDir(filepath.Dir(rn.debtPath(""))) // A missing folder has none.
+	for _, entry := range entries {
+		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok && !strings.HasPrefix(id, ".") {
+			runIDs = append(runIDs, id)
 		}
 	}
 	slices.Sort(runIDs)
@@ -106,9 +161,10 @@ const giveUpAfter = 7 * 24 * time.Hour
 // Recover does the clean-up that an ended run is still owed, and adds the steps
 // and files to its record.
 func (rn *Runner) Recover(ctx context.Context, record *store.Record, zone *time.Location) error {
+	folder := rn.scratchFolders()[record.ID]
 	data, err := os.ReadFile(rn.debtPath(record.ID))
 	if errors.Is(err, fs.ErrNotExist) || record.EndedAt != nil && time.Since(*record.EndedAt) > giveUpAfter && cleanUps(record) > 1 {
-		rn.discard(record.ID)
+		rn.discard(record.ID, folder)
 		return nil
 	}
 	var d debt
@@ -122,10 +178,11 @@ func (rn *Runner) Recover(ctx context.Context, record *store.Record, zone *time.
 		Start: queue.Start{Record: record, Job: d.Job}, Journal: unjournaled{},
 		File: &config.File{Dir: d.ConfigDir, Plugins: d.Plugins, Zone: zone},
 	})
-	r.owed = d.Owed
+	r.owed, r.added, r.folder = d.Owed, d.Env, folder
 	if r.env, err = r.Env(ctx, d.Job.Env); err != nil {
 		return err
 	}
+	r.env = append(r.env, r.added...)
 	verdict := r.cleanUp(ctx, record.Verdict)
 	record.Run, record.Bytes = r.masked(record.Run), max(record.Bytes, rn.Logs.Size(record.ID))
 	if err := r.log.Close(); err != nil || !rn.Owes(record.ID) {

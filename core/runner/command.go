@@ -12,8 +12,14 @@ import (
 	"example.com/orchestrator/core/text"
 )
 
-// resultSize is how much of a command's stdout a run's record keeps.
-const resultSize = 16 << 10
+// resultSize is how much of a command's stdout a run's record keeps, and
+// answerSize how much if it is the answer to an inbox's task.
+const resultSize, answerSize = 16 << 10, 1 << 20
+
+const (
+	survivors       = "left a process that could not be killed, as one under sudo can be."
+	survivorsRemedy = "End that process yourself, and make the command wait for what it starts."
+)
 
 // command makes one attempt at a command job.
 func (r *run) command(ctx context.Context, cause job.AttemptCause) job.Verdict {
@@ -24,13 +30,16 @@ func (r *run) command(ctx context.Context, cause job.AttemptCause) job.Verdict {
 }
 
 func (r *run) runCommand(ctx context.Context) job.Verdict {
-	r.ExitCode = nil
+	r.ExitCode, r.Result = nil, ""
 	stdin, closeInputs, err := r.stdin()
 	defer closeInputs()
 	if err != nil {
 		return job.Fail(job.ReasonStartFailed, "%s", text.Sentence(err))
 	}
 	tail, complaint := text.NewTail(resultSize), text.NewTail(1024)
+	if r.Task != "" {
+		tail = text.NewTail(answerSize)
+	}
 	stdout, stderr := r.log.stream(tail), r.log.stream(complaint)
 	exit, err := r.Pool.Run(ctx, process.Spec{
 		Command: r.Job.Command, Shell: r.Job.Shell, Dir: r.Dir, Env: r.environment(r.env),
@@ -47,8 +56,7 @@ func (r *run) runCommand(ctx context.Context) job.Verdict {
 	case exit.Stopped != nil:
 		return *exit.Stopped
 	case exit.Survivors:
-		return job.Fail(job.ReasonInterrupted, "It left a process that could not be killed, as one under sudo can be.").
-			Fix("End that process yourself, and make the command wait for what it starts.")
+		return job.Fail(job.ReasonInterrupted, "It %s", survivors).Fix(survivorsRemedy)
 	case exit.Code != 0:
 		return job.Fail(job.ReasonExitCode, "The command %s", ended(exit, complaint)).Fix("Read its output: orchestrator logs %s", r.ID)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"example.com/orchestrator/core/job"
@@ -18,10 +19,19 @@ type output struct {
 	*runlog.Writer
 	kind job.Kind
 	mask *secret.Masker
+	// midLine means that the last write did not end its line.
+	midLine atomic.Bool
 }
 
 func newOutput(w *runlog.Writer, kind job.Kind, mask *secret.Masker) *output {
 	return &output{Writer: w, kind: kind, mask: mask}
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if len(p) > 0 {
+		o.midLine.Store(p[len(p)-1] != '\n')
+	}
+	return o.Writer.Write(p)
 }
 
 func (o *output) entry(e job.Entry) {
@@ -30,6 +40,9 @@ func (o *output) entry(e job.Entry) {
 	}
 	e.Text, e.Input = o.mask.String(e.Text), o.mask.String(e.Input)
 	if o.kind == job.KindCommand {
+		if o.midLine.Load() {
+			fmt.Fprintln(o)
+		}
 		fmt.Fprintf(o, "orchestrator: %s\n", e.Text)
 		return
 	}
@@ -43,7 +56,7 @@ func (o *output) note(format string, args ...any) {
 // stream returns a writer for one stream of a process. It masks what it passes
 // to the log and to the others; Close flushes it.
 func (o *output) stream(others ...io.Writer) io.WriteCloser {
-	var log io.Writer = o.Writer
+	var log io.Writer = o
 	if o.kind == job.KindAgent {
 		log = &entryWriter{output: o, decoder: runlog.Decoder{Kind: job.KindCommand}}
 	}
@@ -75,7 +88,7 @@ func (r *run) masked(m job.Run) job.Run {
 		verdict(&m.Attempts[i].Verdict)
 	}
 	for i := range m.Steps {
-		m.Steps[i].Message = mask(m.Steps[i].Message)
+		m.Steps[i].Name, m.Steps[i].Message = mask(m.Steps[i].Name), mask(m.Steps[i].Message)
 	}
 	for i, d := range m.Denials {
 		m.Denials[i] = job.Denial{Tool: d.Tool, Input: r.maskJSON(d.Input), Rule: mask(d.Rule)}

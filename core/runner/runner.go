@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -19,13 +18,6 @@ import (
 	"example.com/orchestrator/core/sidecar"
 	"example.com/orchestrator/core/store"
 	"example.com/orchestrator/core/text"
-)
-
-// Failure steps and clean-up run when the run's own time may be over, so each
-// has this long unless it sets a timeout; less when orchestrator is stopping.
-const (
-	windUpTime  = 5 * time.Minute
-	hurriedTime = 30 * time.Second
 )
 
 // Runner holds what all runs share.
@@ -70,7 +62,12 @@ type run struct {
 	inputs       []job.Input
 	states       map[string][]byte
 	owed         []owed
-	hasScratch   bool
+	// added is the part of env that steps gave.
+	added []string
+	// kept has the names under which command steps' files are kept, by their paths.
+	kept map[string]string
+	// folder is the scratch folder, once it has been made.
+	folder string
 	// provisional is the verdict that after steps and clean-up are shown.
 	provisional job.Verdict
 	conversation
@@ -79,7 +76,7 @@ type run struct {
 // Run carries out the work and leaves the verdict in its record. When it
 // returns, no process of the run is left and its clean-up has been done.
 func (rn *Runner) Run(ctx context.Context, w Work) queue.Ending {
-	r := rn.newRun(w)
+	r, untimed := rn.newRun(w), ctx
 	if limit := w.Job.Timeout; limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, &timeoutError{w.Job})
@@ -95,10 +92,9 @@ func (rn *Runner) Run(ctx context.Context, w Work) queue.Ending {
 		verdict = r.attempts(ctx, job.CauseFirst, "")
 	}
 	if prepared {
-		verdict = r.after(ctx, verdict)
+		verdict = r.after(ctx, untimed, verdict)
 	}
-	verdict = r.cleanUp(ctx, verdict)
-	return r.finish(verdict)
+	return r.finish(r.cleanUp(untimed, verdict))
 }
 
 func (rn *Runner) newRun(w Work) *run {
@@ -133,6 +129,9 @@ func (r *run) prepare(ctx context.Context) job.Verdict {
 	if r.env, err = r.Env(ctx, r.Job.Env); err != nil {
 		return unlessStopped(ctx, text.Verdict(job.ReasonStartFailed, fmt.Errorf("jobs.%s.%w", r.Job.Name, err)))
 	}
+	if cmp.Or(r.Origin, r.Trigger) == job.TriggerFollows && len(r.inputs) == 1 {
+		r.inputs = []job.Input{r.withLogTail(r.inputs[0])}
+	}
 	if r.Job.Agent != nil {
 		return r.prepareAgent(ctx)
 	}
@@ -152,18 +151,6 @@ func (r *run) environment(own []string, more ...string) []string {
 	return process.Merge(r.Base(r.Job), append(append(own[:len(own):len(own)], more...), r.marks...)...)
 }
 
-// scratch returns the run's private folder, making it on first use.
-func (r *run) scratch() (string, error) {
-	dir := filepath.Join(r.ScratchDir, r.ID)
-	if !r.hasScratch {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return "", fmt.Errorf("making the run's scratch folder: %w", err)
-		}
-		r.hasScratch = true
-	}
-	return dir, nil
-}
-
 func (r *run) finish(verdict job.Verdict) queue.Ending {
 	if verdict.Status == job.Failed && r.SessionID != "" && resumable(verdict.Reason) {
 		verdict.Remedy = strings.TrimSpace(verdict.Remedy + "\nThen continue where it stopped: orchestrator resume " + r.ID)
@@ -173,6 +160,8 @@ func (r *run) finish(verdict job.Verdict) queue.Ending {
 	}
 	if verdict.Status == job.Succeeded {
 		r.ending.States = r.states
+	} else if !verdict.OK() {
+		r.ending.States = nil
 	}
 	r.Verdict, r.EndedAt = verdict, now()
 	r.Record.Run = r.masked(r.Record.Run)
@@ -195,12 +184,3 @@ func resumable(reason job.Reason) bool {
 }
 
 func now() *time.Time { return new(time.Now().Truncate(time.Millisecond)) }
-
-// windUp returns a context for a step that must run although ctx may have ended.
-func windUp(ctx context.Context, step *job.Step) (context.Context, context.CancelFunc) {
-	limit := cmp.Or(step.Timeout, windUpTime)
-	if ctx.Err() != nil && job.Stopped(ctx).Reason == job.ReasonInterrupted {
-		limit = min(limit, hurriedTime)
-	}
-	return context.WithTimeoutCause(context.WithoutCancel(ctx), limit, stepTimeout(step, limit))
-}

@@ -87,16 +87,23 @@ func (r *run) commandStep(ctx context.Context, step *job.Step, phase job.Phase, 
 	case ctx.Err() != nil:
 		o.Verdict = job.Stopped(ctx)
 		return o, nil
+	case exit.Survivors:
+		o.Verdict = stepFailed(step, "%s", survivors).Fix(survivorsRemedy)
+		return o, nil
+	}
+	// A check that fails has the most use for its report.
+	o.Result, err = r.readResult(resultFile, phase)
+	switch {
 	case exit.Code != 0:
 		o.Verdict = stepFailed(step, "%s", ended(exit, complaint))
 		o.complaint = &job.Input{Label: fmt.Sprintf("Output of %s, which exited with code %d", label(step), exit.Code), Path: kept.Name()}
 		return o, nil
+	case err == nil:
+		o.State, err = readState(stateFile, state)
 	}
-	if o.Result, err = r.readResult(resultFile); err != nil {
-		return o, err
-	}
-	if o.State, err = readState(stateFile, state); err != nil {
-		return o, err
+	if err != nil {
+		o.Verdict = stepFailed(step, "gave a result that could not be used: %s", text.Sentence(err))
+		return o, nil
 	}
 	if phase == job.PhaseBefore {
 		if capture.size > 0 {
@@ -106,14 +113,6 @@ func (r *run) commandStep(ctx context.Context, step *job.Step, phase job.Phase, 
 	}
 	o.Verdict = job.Success()
 	return o, nil
-}
-
-func (r *run) stepFolder() (string, error) {
-	scratch, err := r.scratch()
-	if err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(scratch, "step")
 }
 
 // capture keeps a step's output whole, or else stops the step.
@@ -151,7 +150,7 @@ func blank(f *os.File) bool {
 
 // readState returns nil if the state is as it was.
 func readState(path string, was []byte) ([]byte, error) {
-	f, err := os.Open(path)
+	f, err := openOrdinary(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return []byte{}, nil
 	}

@@ -38,7 +38,7 @@ func (r *run) pluginStep(ctx context.Context, step *job.Step, phase job.Phase, s
 	}
 	o.Result, err = do(ctx, call)
 	o.Verdict = job.Success()
-	if failure, ok := errors.AsType[*sidecar.Failure](err); ok {
+	if failure, ok := errors.AsType[*sidecar.Failure](err); ok && failure.Reported && !failure.Permanent {
 		o.complaint = &job.Input{Label: "Why " + step.Name() + " failed", Text: r.Mask.String(failure.Message)}
 	}
 	return o, err

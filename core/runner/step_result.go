@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/secret"
 	"example.com/orchestrator/core/sidecar"
 	"example.com/orchestrator/core/text"
 )
@@ -27,26 +28,32 @@ type stepResult struct {
 	Files   []string          `json:"files"`
 }
 
-func (r *run) readResult(path string) (result sidecar.Result, err error) {
-	source, err := text.ReadFile(path, 1<<20)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(source) == "" {
-		return result, nil
-	}
-	var written stepResult
-	if err == nil {
-		decoder := json.NewDecoder(strings.NewReader(source))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(&written)
-	}
+func (r *run) readResult(path string, phase job.Phase) (result sidecar.Result, err error) {
+	written, err := parseResult(path)
 	if err != nil {
-		return result, fmt.Errorf("ORCHESTRATOR_RESULT_FILE must hold a JSON object with dir, env, skip, message, links or files: %w", err)
+		return result, fmt.Errorf("ORCHESTRATOR_RESULT_FILE must hold one JSON object with dir, env, skip, message, links or files: %w", err)
+	}
+	if phase != job.PhaseBefore && (written.Dir != "" || written.Env != nil || written.Skip) {
+		return result, errors.New("only a before step can give dir, env or skip")
 	}
 
-	result = sidecar.Result{Skip: written.Skip, Message: written.Message, Links: written.Links}
+	result = sidecar.Result{Skip: written.Skip, Message: written.Message}
+	for _, link := range written.Links {
+		if link.URL == "" {
+			return result, errors.New(`a link has no url; write it as {"title": "Report", "url": "https://…"}`)
+		}
+		result.Links = append(result.Links, link)
+	}
 	if written.Dir != "" {
 		result.Dir = r.inDir(written.Dir)
+		if info, err := os.Stat(result.Dir); err != nil || !info.IsDir() {
+			return result, fmt.Errorf("the dir %s is not a folder", result.Dir)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(written.Env)) {
+		if name == "" || strings.Contains(name, "=") || strings.Contains(name+written.Env[name], "\x00") {
+			return result, fmt.Errorf("the variable %q has an empty name, = in its name, or a NUL", name)
+		}
 		result.Env = append(result.Env, name+"="+written.Env[name])
 	}
 	for _, name := range written.Files {
@@ -59,6 +66,26 @@ func (r *run) readResult(path string) (result sidecar.Result, err error) {
 	return result, nil
 }
 
+func parseResult(path string) (written stepResult, err error) {
+	f, err := openOrdinary(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return written, nil
+	} else if err != nil {
+		return written, err
+	}
+	defer f.Close()
+	source, err := text.Read(f, 1<<20)
+	if err != nil || strings.TrimSpace(source) == "" {
+		return written, err
+	}
+	decoder := json.NewDecoder(strings.NewReader(source))
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(&written); err == nil && strings.TrimSpace(source[decoder.InputOffset():]) != "" {
+		err = errors.New("there is more after the first")
+	}
+	return written, err
+}
+
 func (r *run) inDir(path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -66,26 +93,53 @@ func (r *run) inDir(path string) string {
 	return filepath.Join(r.Dir, path)
 }
 
+// openOrdinary refuses a link or a pipe, which an agent may have left under the
+// name that a step expects.
+func openOrdinary(path string) (*os.File, error) {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not an ordinary file")
+	}
+	return os.Open(path)
+}
+
 // keep copies a file to the run's history, since its folder may be removed.
 func (r *run) keep(path string) (job.File, error) {
-	file := job.File{Name: filepath.Base(path), Path: filepath.Join(r.Logs.Files(r.ID), filepath.Base(path))}
-	// An agent may have left a link or a pipe under the name that the step expects.
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return file, errors.New("there is no ordinary file of that name")
+	folder := r.Logs.Files(r.ID)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return job.File{}, err
 	}
-	from, err := os.Open(path)
+	if r.kept == nil {
+		r.kept = map[string]string{}
+	}
+	if r.kept[path] == "" {
+		r.kept[path] = freeName(folder, filepath.Base(path))
+	}
+	file := job.File{Name: r.kept[path], Path: filepath.Join(folder, r.kept[path])}
+	return file, copyMasked(file.Path, path, openOrdinary, r.Mask)
+}
+
+// freeName numbers a name that a file from another folder has taken.
+func freeName(folder, name string) string {
+	extension := filepath.Ext(name)
+	for n, stem := 2, strings.TrimSuffix(name, extension); ; n++ {
+		if _, err := os.Lstat(filepath.Join(folder, name)); err != nil {
+			return name
+		}
+		name = fmt.Sprintf("%s-%d%s", stem, n, extension)
+	}
+}
+
+func copyMasked(to, from string, open func(string) (*os.File, error), mask *secret.Masker) error {
+	source, err := open(from)
 	if err != nil {
-		return file, err
+		return err
 	}
-	defer from.Close()
-	if err := os.MkdirAll(filepath.Dir(file.Path), 0o700); err != nil {
-		return file, err
-	}
-	to, err := os.Create(file.Path)
+	defer source.Close()
+	target, err := os.Create(to)
 	if err != nil {
-		return file, err
+		return err
 	}
-	masked := r.Mask.Writer(to)
-	_, err = io.Copy(masked, from)
-	return file, errors.Join(err, masked.Close(), to.Close())
+	masked := mask.Writer(target)
+	_, err = io.Copy(masked, source)
+	return errors.Join(err, masked.Close(), target.Close())
 }

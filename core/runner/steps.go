@@ -1,11 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -14,8 +14,13 @@ import (
 	"example.com/orchestrator/core/text"
 )
 
-// maxState bounds what a step may store for its job.
-const maxState = 64 << 10
+const (
+	// maxState bounds what a step may store for its job.
+	maxState = 64 << 10
+	// maxMessage bounds, in characters, what a step's record says.
+	maxMessage = 2000
+	logsRemedy = "Read its output: orchestrator logs "
+)
 
 // outcome is what a step did, whether it was a command or a plugin's action.
 type outcome struct {
@@ -45,27 +50,41 @@ func (r *run) before(ctx context.Context) job.Verdict {
 			}
 			return job.Skip(job.ReasonNothingToDo, "%s", o.Result.Message)
 		}
-		r.inputs, r.env = append(r.inputs, o.Inputs...), append(r.env, o.Env...)
-		if o.Result.Dir != "" {
-			if info, err := os.Stat(o.Result.Dir); err != nil || !info.IsDir() {
-				return stepFailed(step, "moved the run to %s, which is not a folder.", o.Result.Dir)
-			}
-			r.Dir = o.Result.Dir
+		if err := r.adopt(o.Result); err != nil {
+			return stepFailed(step, "gave a result that could not be used: %s", text.Sentence(err))
 		}
 	}
+	r.mentionMove()
 	return job.Success()
 }
 
+// adopt shapes the run as a before step asks.
+func (r *run) adopt(result sidecar.Result) error {
+	r.Dir = cmp.Or(result.Dir, r.Dir)
+	r.env, r.added = append(r.env, result.Env...), append(r.added, result.Env...)
+	if len(result.Env) > 0 && len(r.owed) > 0 {
+		if err := r.saveDebt(); err != nil {
+			return err
+		}
+	}
+	return r.attach(result.Inputs)
+}
+
 // after runs the steps for success while all is well, and then those that the
-// verdict still calls for.
-func (r *run) after(ctx context.Context, verdict job.Verdict) job.Verdict {
+// verdict still calls for, which the run's timeout does not bind.
+func (r *run) after(ctx, untimed context.Context, verdict job.Verdict) job.Verdict {
 	steps := r.Job.After
 	done, repairs := make([]bool, len(steps)), make([]int, len(steps))
 	for i := 0; i < len(steps) && verdict.Status == job.Succeeded; i++ {
 		step := &steps[i]
-		// A repair can break what an earlier check passed, so checks run again; nothing else does.
-		if step.On == job.OnFailure || done[i] && step.Repair == 0 {
+		// A repair changes the work that earlier steps checked or prepared, so they run
+		// again. One that runs however things went is not about the work.
+		if step.On == job.OnFailure || step.On == job.OnAlways && done[i] && step.Repair == 0 {
 			continue
+		}
+		if ctx.Err() != nil {
+			verdict = job.Stopped(ctx)
+			break
 		}
 		o := r.afterStep(ctx, i, verdict)
 		verdict, done[i] = o.Verdict, true
@@ -82,7 +101,7 @@ func (r *run) after(ctx context.Context, verdict job.Verdict) job.Verdict {
 		if done[i] || step.On != job.OnAlways && (step.On != job.OnFailure || verdict.Status != job.Failed) {
 			continue
 		}
-		ctx, cancel := windUp(ctx, step)
+		ctx, cancel := windUp(untimed, step, 0)
 		verdict = worse(verdict, r.afterStep(ctx, i, verdict).Verdict)
 		cancel()
 	}
@@ -131,17 +150,13 @@ func (r *run) step(ctx context.Context, step *job.Step, phase job.Phase, key str
 		r.log.note("%s: %s", phase, label(step))
 	}
 
-	state, changed := r.states[key]
-	if !changed {
-		state = r.States[key]
-	}
 	call := r.commandStep
 	if step.Plugin != "" {
 		call = r.pluginStep
 	}
-	o, err := call(ctx, step, phase, state)
+	o, err := call(ctx, step, phase, r.States[key])
 	if failure, ok := errors.AsType[*sidecar.Failure](err); ok {
-		o.Verdict = stepFailed(step, "failed: %s", failure.Message)
+		o.Verdict = stepFailed(step, "failed: %s", text.Line(failure.Message, maxMessage))
 		o.Remedy = failure.Remedy
 	} else if err != nil {
 		o.Verdict = stepFailed(step, "could not run: %s", text.Sentence(err))
@@ -150,17 +165,21 @@ func (r *run) step(ctx context.Context, step *job.Step, phase job.Phase, key str
 	}
 	if o.Status != job.Succeeded {
 		if o.Remedy == "" {
-			o.Remedy = "Read its output: orchestrator logs " + r.ID
+			o.Remedy = logsRemedy + r.ID
 		}
 		o.Verdict = unlessStopped(ctx, o.Verdict)
-	} else if o.State != nil {
+	} else if o.State == nil {
+		delete(r.states, key) // It may have run before a repair.
+	} else if phase != job.PhaseCleanup {
 		if r.states == nil {
 			r.states = map[string][]byte{}
 		}
 		r.states[key] = o.State
 	}
 
-	r.Links, r.Files = appendNew(r.Links, o.Links), appendNew(r.Files, o.Files)
+	r.Links = merge(r.Links, o.Links, func(l job.Link) string { return l.URL })
+	r.Files = merge(r.Files, o.Files, func(f job.File) string { return f.Name })
+	o.Result.Message = text.Line(r.Mask.String(o.Result.Message), maxMessage)
 	record := &r.Steps[len(r.Steps)-1]
 	record.Status, record.Message, record.EndedAt = o.Status, o.Verdict.Message, now()
 	if o.Status == job.Succeeded {
@@ -199,9 +218,12 @@ func stateKey(phase job.Phase, steps []job.Step, i int) string {
 	return fmt.Sprintf("%s %s %d", phase, name, twins)
 }
 
-func appendNew[T comparable](list job.List[T], more []T) job.List[T] {
+// merge adds items to a list, each in place of an earlier one with its key.
+func merge[T job.Link | job.File](list job.List[T], more []T, key func(T) string) job.List[T] {
 	for _, item := range more {
-		if !slices.Contains(list, item) {
+		if i := slices.IndexFunc(list, func(earlier T) bool { return key(earlier) == key(item) }); i >= 0 {
+			list[i] = item
+		} else {
 			list = append(list, item)
 		}
 	}

@@ -31,6 +31,16 @@ func NewMasker(values ...string) *Masker {
 	return m
 }
 
+// Clone returns a masker that hides what m does now. It costs next to nothing.
+func (m *Masker) Clone() *Masker {
+	clone := &Masker{}
+	clone.index.Store(m.current())
+	return clone
+}
+
+// Empty reports whether there is nothing to hide.
+func (m *Masker) Empty() bool { return m.current() == nil }
+
 // Add hides values too, in all that is written from now on.
 func (m *Masker) Add(values ...string) {
 	m.adding.Lock()
@@ -56,16 +66,23 @@ func (m *Masker) current() *index {
 	return m.index.Load()
 }
 
-// String returns s with the values hidden. Mask text before cutting it short:
-// part of a value is not recognised.
+// String returns s with the values hidden. So is the start of one before a "…",
+// where a line was shortened; no other part of a value is recognised.
 func (m *Masker) String(s string) string {
-	if m.current() == nil {
+	x := m.current()
+	if x == nil {
 		return s
 	}
 	var out strings.Builder
 	w := writer{masker: m, to: &out}
 	_ = w.pass([]byte(s), true) // A Builder does not fail.
-	return out.String()
+	parts := strings.Split(out.String(), "…")
+	for i, part := range parts[:len(parts)-1] {
+		if start := x.unfinished([]byte(part)); len(part)-start >= MinMasked {
+			parts[i] = part[:start] + Mask
+		}
+	}
+	return strings.Join(parts, "…")
 }
 
 // Writer hides the values in one stream, however it is split into writes. It

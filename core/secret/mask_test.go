@@ -23,6 +23,7 @@ func TestString(t *testing.T) {
 		in, want string
 	}{
 		{"plain", []string{"hunter2"}, "a hunter2 b hunter2", "a *** b ***"},
+		{"cut short", []string{"hunter2-hunter3"}, "curl -u hunter2-hu… and hun… hunter2-h", "curl -u ***… and hun… hunter2-h"},
 		{"overlapping", []string{"abcdef", "defghi"}, "<abcdefghi>", "<***>"},
 		{"one inside another", []string{"token", "my-token-2"}, "my-token-2 my-token-3", "*** my-***-3"},
 		{"overlapping itself", []string{"abab"}, "-ababab-", "-***-"},

@@ -73,6 +73,9 @@ type Failure struct {
 	// RetryAfter and Permanent are a notifier's advice on offering the event again.
 	RetryAfter time.Duration
 	Permanent  bool
+	// Reported means that the action itself said so, as against a plugin that
+	// crashed, hung or could not be started.
+	Reported bool
 
 	cause error
 }

@@ -82,7 +82,7 @@ func (s *sidecar) call(ctx context.Context, x exchange) (*pluginv1.Outcome, erro
 		return outcome, &Failure{
 			Message:    cmp.Or(s.output.hide(f.Message), fmt.Sprintf("The plugin %s failed and did not say why.", s.name)),
 			Remedy:     s.output.hide(f.Remedy),
-			RetryAfter: time.Duration(f.RetryAfterMs) * time.Millisecond, Permanent: f.Permanent,
+			RetryAfter: time.Duration(f.RetryAfterMs) * time.Millisecond, Permanent: f.Permanent, Reported: true,
 		}
 	}
 	return outcome, nil

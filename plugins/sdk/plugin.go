@@ -136,7 +136,8 @@ func withOptions[T, O any](run func(context.Context, T, O) (Result, error)) func
 		}
 		defer func() {
 			if value := recover(); value != nil {
-				err = &panicError{value, debug.Stack()}
+				_, step := any(subject).(*Step)
+				err = &panicError{value, debug.Stack(), step}
 			}
 		}()
 		return run(ctx, subject, options)
@@ -146,7 +147,12 @@ func withOptions[T, O any](run func(context.Context, T, O) (Result, error)) func
 type panicError struct {
 	value any
 	stack []byte
+	step  bool
 }
+
+// Unwrap keeps a step's panic from being handed to the agent to repair. An event
+// is offered again, so that a mended plugin still gets it.
+func (p *panicError) Unwrap() error { return &Failure{Permanent: p.step} }
 
 func (e *panicError) Error() string { return fmt.Sprintf("The plugin panicked: %v", e.value) }
 

@@ -89,7 +89,8 @@ type Result struct {
 	Skip bool
 	// Message is one line for the step's record.
 	Message string
-	// State is stored if the run succeeds. Nil leaves it unchanged.
+	// State, of up to 64 KiB, is stored if the run succeeds or this step skips it.
+	// Nil leaves it unchanged, and an empty slice clears it.
 	State []byte
 	Links []Link
 	Files []File
@@ -105,7 +106,8 @@ type Failure struct {
 	Message, Remedy string
 	// RetryAfter asks that an event not be offered again sooner than this.
 	RetryAfter time.Duration
-	// Permanent says that offering the event again is of no use.
+	// Permanent says that offering the event again is of no use or, of a step with
+	// repair, that the agent cannot mend this.
 	Permanent bool
 }
 
