@@ -2,6 +2,8 @@ package queue
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"example.com/orchestrator/core/budget"
 	"example.com/orchestrator/core/job"
@@ -12,7 +14,31 @@ import (
 const PingPrefix = "ping:"
 
 func (q *Queue) event(kind job.EventKind, r *store.Record, title string) *job.Event {
-	return &job.Event{ID: r.ID + "-" + string(kind), Kind: kind, At: q.tx.Now, Job: r.Job, Title: title, Message: r.Message, Remedy: r.Remedy, Run: &r.Run}
+	return &job.Event{ID: r.ID + "-" + string(kind), Kind: kind, At: q.tx.Now, Job: r.Job, Title: title, Message: r.Message, Remedy: r.Remedy, Run: abridged(r.Run)}
+}
+
+// An event is stored once for each notifier, so what an agent wrote is bounded in
+// it. maxAnswer is more than any chat or mail service is sent.
+const (
+	maxAnswer      = 256 << 10
+	maxDenials     = 20
+	maxDenialInput = 4 << 10
+)
+
+func abridged(r job.Run) *job.Run {
+	if len(r.Output) > maxAnswer {
+		r.Result, r.Output = string(r.Output), nil
+	}
+	if len(r.Result) > maxAnswer {
+		r.Result = strings.ToValidUTF8(r.Result[:maxAnswer], "") + "…\nShortened. For the rest: orchestrator show " + r.ID
+	}
+	r.Denials = slices.Clone(r.Denials[:min(len(r.Denials), maxDenials)])
+	for i := range r.Denials {
+		if len(r.Denials[i].Input) > maxDenialInput {
+			r.Denials[i].Input = nil
+		}
+	}
+	return &r
 }
 
 func (q *Queue) deliver(notifier string, e *job.Event) {
