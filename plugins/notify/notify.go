@@ -16,12 +16,14 @@ func init() { sdk.Bundle(Plugin()) }
 const timeout = 20 * time.Second
 
 type sendOptions struct {
-	URL string `option:"url,required" doc:"Where to send events: a service's URL, or an http or https URL that takes JSON"`
-	Key string `option:"key" doc:"Signs the JSON, by the Standard Webhooks scheme"`
+	URL    string `option:"url,required" doc:"Where to send events: a service's URL, or an http or https URL that takes JSON"`
+	Key    string `option:"key" doc:"Signs the JSON, by the Standard Webhooks scheme"`
+	DryRun bool   `option:"dry_run" doc:"Check the URL and send nothing, as doctor does"`
 }
 
 type pingOptions struct {
-	URL string `option:"url,required" doc:"The http or https URL to GET"`
+	URL    string `option:"url,required" doc:"The http or https URL to GET"`
+	DryRun bool   `option:"dry_run" doc:"Check the URL and send nothing, as doctor does"`
 }
 
 // Plugin returns the plugin. While it sends through shoutrrr it replaces
@@ -42,8 +44,14 @@ func send(ctx context.Context, e *sdk.Event, o sendOptions) error {
 	}
 	d := &delivery{target: to, secrets: secretsOf(o.URL, o.Key)}
 	switch {
+	case o.DryRun && to.direct():
+		return nil
+	case o.DryRun:
+		// With its context over, the tap makes no request, though some services log in on being opened.
+		cancel()
+		return d.sendService(ctx, e, true)
 	case !to.direct():
-		return d.sendService(ctx, e)
+		return d.sendService(ctx, e, false)
 	case to.service == "json":
 		return d.sendJSON(ctx, e, o.Key)
 	}
@@ -59,6 +67,9 @@ func ping(ctx context.Context, _ *sdk.Event, o pingOptions) error {
 	}
 	if !isHTTP(u) {
 		return refusal("The ping URL is not an http or https URL.").Fix("Use the URL that the monitoring service gives for the check.")
+	}
+	if o.DryRun {
+		return nil
 	}
 	d := &delivery{target: target{service: "ping", url: u}, secrets: secretsOf(o.URL, "")}
 	_, err = d.request(ctx, http.MethodGet, u.String(), nil, nil)

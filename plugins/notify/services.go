@@ -34,8 +34,8 @@ import (
 var tapping sync.Mutex
 
 // sendService delivers to one of shoutrrr's URLs.
-func (d *delivery) sendService(ctx context.Context, e *sdk.Event) error {
-	t := &tap{delivery: d, ctx: ctx, event: e.ID}
+func (d *delivery) sendService(ctx context.Context, e *sdk.Event, dry bool) error {
+	t := &tap{delivery: d, ctx: ctx, event: e.ID, dry: dry}
 	tapping.Lock()
 	defer tapping.Unlock()
 	defer func(old http.RoundTripper) { http.DefaultTransport = old }(http.DefaultTransport)
@@ -43,6 +43,9 @@ func (d *delivery) sendService(ctx context.Context, e *sdk.Event) error {
 
 	query := d.url.Query()
 	err := t.send(compose(e, cmp.Or(query.Get("title"), query.Get("subject"))))
+	if dry && t.requests > 0 {
+		return nil
+	}
 	if _, explained := errors.AsType[*sdk.Failure](err); explained {
 		return err
 	}
@@ -65,6 +68,8 @@ type tap struct {
 	*delivery
 	ctx   context.Context
 	event string
+	// dry stops once the URL has been understood.
+	dry bool
 
 	requests int
 	failure  error
@@ -141,7 +146,7 @@ func (t *tap) send(m message) (err error) {
 		}
 	}()
 	service, err := t.open()
-	if err != nil {
+	if err != nil || t.dry {
 		return err
 	}
 	s := styles()[t.service]
