@@ -1,8 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,41 +29,49 @@ func (a *app) notifyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var results []tried
 		var names []string
-		var failed error
 		for _, n := range s.File.Notifiers {
-			if names = append(names, n.Name); args[0] != "" && !strings.EqualFold(args[0], n.Name) {
-				continue
-			}
-			err := outbox.Sender{Plugins: s.Plugins, Environ: s.Environ}.Send(cmd.Context(), s.File, n, &job.Event{
-				ID: job.NewID(), Kind: job.EventAttention, At: time.Now(), Title: "A test from orchestrator", Message: "The notifier " + n.Name + " works.",
-			})
-			result := tried{Notifier: n.Name, Delivered: err == nil}
-			if err != nil {
-				result.Error, failed = err.Error(), exit(exitFailed)
-			}
-			if failure, ok := errors.AsType[*sidecar.Failure](err); ok {
-				result.Remedy = failure.Remedy
-			}
-			results = append(results, result)
+			names = append(names, n.Name)
 		}
 		switch {
 		case len(names) == 0:
 			return usagef("the file has no notifier; add a table such as [notify.phone] with a url")
-		case len(results) == 0:
-			return usagef("there is no notifier %q; the file has: %s", args[0], strings.Join(names, ", "))
+		case args[0] == "":
+			return a.tryNotifiers(cmd.Context(), s, s.File.Notifiers)
 		}
-		return errors.Join(show(a, results, func() {
-			for _, r := range results {
-				if r.Delivered {
-					a.out.Say(screen.Green, "✓ %s: delivered", r.Notifier)
-				} else {
-					a.out.Say(screen.Red, "✗ %s: not delivered", r.Notifier)
-					a.out.Indent(screen.Plain, "  ", r.Error, r.Remedy)
-				}
-			}
-		}), failed)
+		name, err := choose("notifier", args[0], names)
+		if err != nil {
+			return err
+		}
+		return a.tryNotifiers(cmd.Context(), s, s.File.Notifiers[slices.Index(names, name):][:1])
 	})
 	return parent("notify", "Try the notifiers", test)
+}
+
+func (a *app) tryNotifiers(ctx context.Context, s *setup.Setup, notifiers []job.Notifier) error {
+	var results []tried
+	var failed error
+	for _, n := range notifiers {
+		err := outbox.Sender{Plugins: s.Plugins, Environ: s.Environ}.Send(ctx, s.File, n, &job.Event{
+			ID: job.NewID(), Kind: job.EventAttention, At: time.Now(), Title: "A test from orchestrator", Message: "The notifier " + n.Name + " works.",
+		})
+		result := tried{Notifier: n.Name, Delivered: err == nil}
+		if err != nil {
+			result.Error, failed = err.Error(), exit(exitFailed)
+		}
+		if failure, ok := errors.AsType[*sidecar.Failure](err); ok {
+			result.Remedy = failure.Remedy
+		}
+		results = append(results, result)
+	}
+	return errors.Join(show(a, results, func() {
+		for _, r := range results {
+			if r.Delivered {
+				a.out.Say(screen.Green, "✓ %s: delivered", r.Notifier)
+			} else {
+				a.out.Say(screen.Red, "✗ %s: not delivered", r.Notifier)
+				a.out.Indent(screen.Plain, "  ", r.Error, r.Remedy)
+			}
+		}
+	}), failed)
 }
