@@ -229,16 +229,24 @@ func readTask(j *job.Job, task inbox.Task) (string, error) {
 	return content, nil
 }
 
+// maxAgentTask is well within the limit on a prompt, whose refusal would pass for the job's fault.
+const maxAgentTask = 4 << 20
+
 // taskInput is what a job is given of a task: a command the very bytes, an agent the text.
 func taskInput(j *job.Job, content string) (string, error) {
 	if j.Agent == nil {
 		return content, nil
 	}
 	prompt, err := text.Decode([]byte(content))
-	if err == nil && blank(prompt) {
-		err = errors.New("the task is empty; write what the agent is to do")
+	switch {
+	case err != nil:
+		return "", err
+	case blank(prompt):
+		return "", errors.New("the task is empty; write what the agent is to do")
+	case len(j.Agent.Prompt)+len(prompt) > maxAgentTask:
+		return "", fmt.Errorf("the task is larger than an agent's limit of %d MiB; put the data in a file and name that in the task", maxAgentTask>>20)
 	}
-	return prompt, err
+	return prompt, nil
 }
 
 // Drop puts a task in a job's inbox and returns its file's name. name may be empty.

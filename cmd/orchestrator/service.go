@@ -11,7 +11,8 @@ import (
 )
 
 func (a *app) serviceCommand() *cobra.Command {
-	var printOnly, now bool
+	var printOnly, now, worker bool
+	var labels []string
 	graceful := func(ctx context.Context) func() error {
 		return func() error {
 			_, err := a.stop(ctx, now)
@@ -23,7 +24,7 @@ func (a *app) serviceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if printOnly {
+		if d.Worker, d.Labels = worker, labels; printOnly {
 			return d.Print(a.out)
 		}
 		// The service names its state folder, so its daemon will not leave this pointer.
@@ -37,6 +38,8 @@ func (a *app) serviceCommand() *cobra.Command {
 		return a.showService(cmd.Context(), d)
 	})
 	install.Flags().BoolVar(&printOnly, "print", false, "show the unit or the task, and change nothing")
+	install.Flags().BoolVar(&worker, "worker", false, "run a fleet's worker rather than serve")
+	install.Flags().StringArrayVar(&labels, "label", nil, "a `label` for runs_on, besides the OS and the host's name")
 	uninstall := a.serviceAction("uninstall", "Stop the daemon and remove the service; history and secrets stay", func(ctx context.Context, d service.Definition) error {
 		return d.Uninstall(ctx, graceful(ctx))
 	})

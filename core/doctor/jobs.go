@@ -15,6 +15,7 @@ import (
 	"example.com/orchestrator/core/inbox"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/process"
+	"example.com/orchestrator/core/text"
 )
 
 func (x *exam) jobs(ctx context.Context) {
@@ -27,6 +28,9 @@ func (x *exam) jobs(ctx context.Context) {
 	}
 	if len(sound) > 0 {
 		x.ok("jobs", "%s: folders, programs and values are there", some(sound))
+	}
+	if n := len(x.File.Jobs) - len(x.Jobs); n > 0 {
+		x.ok("jobs", "%s not checked: disabled, or for another machine", text.Count(n, "job"))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,6 +23,9 @@ type Definition struct {
 	Config     string   `json:"config"`
 	StateDir   string   `json:"state_dir"`
 	Env        []string `json:"env"`
+	// Worker means that it runs a fleet's worker. Labels are for runs_on.
+	Worker bool     `json:"worker,omitempty"`
+	Labels []string `json:"labels,omitempty"`
 	// Withheld names the shell's variables that the daemon would have used, but
 	// that were left out of Env because they hold a credential.
 	Withheld []string `json:"-"`
@@ -80,12 +84,19 @@ func resolve(path string) string {
 }
 
 func (d Definition) serveArgs() []string {
-	return []string{"serve", "-c", d.Config, "--state-dir", d.StateDir}
+	args := []string{"serve", "-c", d.Config, "--state-dir", d.StateDir}
+	if d.Worker {
+		args[0] = "worker"
+	}
+	for _, label := range d.Labels {
+		args = append(args, "--label="+label)
+	}
+	return args
 }
 
 // expressible refuses what neither a unit nor a task can hold.
 func (d Definition) expressible() error {
-	for _, s := range append([]string{d.Executable, d.Config, d.StateDir}, d.Env...) {
+	for _, s := range slices.Concat([]string{d.Executable}, d.serveArgs(), d.Env) {
 		if !utf8.ValidString(s) || strings.ContainsFunc(s, unicode.IsControl) {
 			return fmt.Errorf("%q has a control character or is not UTF-8, which a service cannot hold; change it and try again", s)
 		}

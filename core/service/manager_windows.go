@@ -77,7 +77,9 @@ func (s scheduler) unregister(ctx context.Context) error {
 // query returns the task as it is registered, or nil if there is none.
 func (s scheduler) query(ctx context.Context) (task, error) {
 	out, err := schtasks(ctx, "/Query", "/TN", s.Name(), "/XML")
-	if err == nil {
+	if err == nil && strings.TrimSpace(out) == "" {
+		return nil, nil // Wine's schtasks answers every query so.
+	} else if err == nil {
 		return parseTask(out)
 	}
 	// Only its translated message says why schtasks failed. The list of all

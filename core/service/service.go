@@ -122,7 +122,7 @@ func (d Definition) Install(ctx context.Context) (notes []string, err error) {
 	if err := d.record(); err != nil {
 		return nil, err
 	}
-	if before == running && (old.Executable != d.Executable || old.Config != d.Config || !slices.Equal(old.Env, d.Env)) {
+	if before == running && (old.Executable != d.Executable || !slices.Equal(old.serveArgs(), d.serveArgs()) || !slices.Equal(old.Env, d.Env)) {
 		notes = append(notes, "The daemon still runs with the earlier settings. To use the new ones, run: orchestrator service stop, then orchestrator service start")
 	}
 	notes = append(append(notes, m.notes(ctx)...), sleepNote)
