@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/store"
 	"example.com/orchestrator/core/text"
@@ -39,7 +38,7 @@ func (r *Reader) compare(tx *store.Tx, w *Why, failed *store.Record) (found []Fi
 		found = append(found, f)
 	}
 	if j := r.File.Lookup(failed.Job); j != nil {
-		if edits := differences(definition, config.Snapshot(j)); len(edits) > 0 {
+		if edits := differences(definition, r.snapshot(j)); len(edits) > 0 {
 			found = append(found, Finding{Title: "The job has been edited since this run", Message: list(edits), Remedy: "Try it as it is now: orchestrator run " + j.Name})
 		}
 	}

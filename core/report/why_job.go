@@ -54,6 +54,10 @@ func (r *Reader) whyNot(tx *store.Tx, w *Why, j *job.Job) {
 		add(Finding{Title: "This machine does not take the job", Message: fmt.Sprintf("It runs on %q, and the daemon has no such label.", j.RunsOn),
 			Remedy: fmt.Sprintf("Remove runs_on from %s, or start the daemon with --label %s.", table(j.Name), j.RunsOn)})
 	}
+	if len(j.Schedules) > 0 {
+		add(r.unscheduled(tx)...)
+	}
+	add(r.stranded(tx, j)...)
 	if j.Agent != nil {
 		add(r.holds(tx, j, standing)...)
 		add(r.caps(tx, j)...)

@@ -27,6 +27,9 @@ func (r *Reader) open(run *job.Run, j *job.Job) string {
 			dir = j.Dir
 		}
 	}
+	if run.Machine != r.Place.Machine {
+		dir = "" // This machine's paths mean nothing there.
+	}
 	return openLine(runtime.GOOS == "windows", cmp.Or(r.File.Claude, "claude"), dir, configDir, run.SessionID)
 }
 

@@ -215,6 +215,7 @@ func TestWhyAJobDoesNotRun(t *testing.T) {
 		{"unpause a", nightly, tx(func(tx *store.Tx) { tx.SetPaused("a", "By hand.") })},
 		{"Every job is paused", nightly, tx(func(tx *store.Tx) { tx.SetPaused(store.All, "By hand.") })},
 		{"--label gpu", nightly + "runs_on = 'gpu'", nil},
+		{"none has the label", agentJob + "inbox = 'in'\nruns_on = 'gpu'", func(q *inquiry) { q.Place.Fleet = true }},
 		{"on hold (auth)", nightly, tx(func(tx *store.Tx) {
 			tx.SetCredential(&store.Credential{Name: "key", Hold: &store.Hold{Verdict: job.Fail(job.ReasonAuth, "No."), Job: "a", Until: tx.Now.Add(time.Hour)}})
 		})},
