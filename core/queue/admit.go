@@ -78,7 +78,7 @@ func (q *Queue) admitAgents(limit int) {
 }
 
 func (q *Queue) mine(j *job.Job, r *store.Record) bool {
-	return !q.place.Fleet || q.place.Takes(j) && (!r.Bound || r.Machine == q.place.Machine)
+	return !q.place.Fleet || q.place.Takes(j) && q.atHome(j, r)
 }
 
 func (q *Queue) consider(w store.Waiter, agents *agentGate) (started bool) {

@@ -7,8 +7,6 @@
 package queue
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"example.com/orchestrator/core/config"
@@ -99,9 +97,7 @@ func (q *Queue) wakeAt(t time.Time) {
 }
 
 // Takes reports whether a job may run here.
-func (p *Place) Takes(j *job.Job) bool {
-	return j.RunsOn == "" || slices.ContainsFunc(p.Labels, func(label string) bool { return strings.EqualFold(label, j.RunsOn) })
-}
+func (p *Place) Takes(j *job.Job) bool { return store.HasLabel(p.Labels, j.RunsOn) }
 
 // Zone is the time zone of a job's schedule and window.
 func Zone(file *config.File, j *job.Job) *time.Location {
