@@ -66,6 +66,8 @@ type Request struct {
 	// Progress is called when the cost or the allowance changes.
 	// Log and Progress may be nil, and are never called at once.
 	Progress func(Progress)
+	// Refused, if set, is told why a call was refused, after Log is told that it was.
+	Refused func(Refusal)
 
 	// patience replaces defaultPatience in tests.
 	patience time.Duration

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/orchestrator/core/process"
+	"example.com/orchestrator/core/text"
 )
 
 // The files that the CLI is given, in the run's scratch folder. Rules travel in
@@ -161,7 +162,7 @@ func (r *Request) shellPreamble() string {
 	names := slices.DeleteFunc(slices.Clone(credentialNames), func(n string) bool { return strings.HasSuffix(n, "_") })
 	preamble := "unset " + envToken + " " + strings.Join(names, " ") + "\n"
 	if theirs := process.Getenv(r.Env, "CLAUDE_ENV_FILE"); theirs != "" {
-		preamble += ". '" + strings.ReplaceAll(theirs, "'", `'\''`) + "'\n"
+		preamble += ". " + text.ShellWord(theirs) + "\n"
 	}
 	return preamble
 }

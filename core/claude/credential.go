@@ -21,6 +21,8 @@ const (
 	envBearer  = "ANTHROPIC_AUTH_TOKEN"
 	envBaseURL = "ANTHROPIC_BASE_URL"
 	envHeaders = "ANTHROPIC_CUSTOM_HEADERS"
+	envOAuth   = "CLAUDE_CODE_OAUTH_"
+	envKeyFile = "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR"
 
 	secretToken = "claude-token"
 	secretKey   = "anthropic-api-key"
@@ -33,7 +35,7 @@ const (
 var (
 	// credentialNames pay for Claude and for nothing else.
 	credentialNames = []string{
-		envKey, envBearer, envHeaders, "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR",
+		envKey, envBearer, envHeaders, envOAuth, envKeyFile,
 		"ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", "ANTHROPIC_AWS_API_KEY", "AWS_BEARER_TOKEN_BEDROCK",
 	}
 	// companions go with every credential.
@@ -160,11 +162,16 @@ func WithoutCredentials(env []string) []string { return without(env, credentialN
 
 // withOnly is env with the credential, and with nothing that could pay in its place.
 func (c Credential) withOnly(env []string) []string {
-	others := slices.Clone(credentialNames)
+	return process.Merge(without(env, payers()), c.Env...)
+}
+
+// payers are the variables that give a credential or choose a cloud.
+func payers() []string {
+	names := slices.Clone(credentialNames)
 	for _, p := range providers {
-		others = append(others, p.name)
+		names = append(names, p.name)
 	}
-	return process.Merge(without(env, others), c.Env...)
+	return names
 }
 
 // CredentialPaths lists the files and folders where the CLI keeps logins and keys.

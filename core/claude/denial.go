@@ -23,6 +23,9 @@ const (
 	deniedAbsent = "absent"
 )
 
+// guarded are files and folders that the CLI lets no rule open for editing.
+const guarded = ".git .claude .mcp.json .vscode .idea .husky .gitconfig .gitmodules .npmrc .envrc .ripgreprc .bashrc .bash_profile .zshrc .zprofile .profile"
+
 const keptOut = "No agent may touch orchestrator's configuration or state, or Claude's credentials. Say in the prompt to leave them alone."
 
 // denial is a refused call, with advice for when no allow rule would help.
@@ -61,7 +64,7 @@ func (r *Request) explain(c *call, cause string) denial {
 	_, err := rule.Parse(narrowest.String())
 	switch {
 	case d.advice != "":
-	case cause == deniedByRule || cause == deniedInPart && r.mode() == "dontAsk" || r.withheld(c.tool):
+	case r.refuser(cause) == ByRule || r.withheld(c.tool):
 		d.advice = fmt.Sprintf("A deny rule forbids it: one in %s, which you can narrow, or one that protects orchestrator's own files.", r.table())
 	case cause == deniedAbsent && r.Agent.Tools != nil:
 		d.advice = fmt.Sprintf("To let it, add %q to tools in %s.", c.tool, r.table())
@@ -104,18 +107,27 @@ func (r *Request) pathRule(tool string, args arguments) (rule.Rule, string) {
 	}
 	path = names[len(names)-1]
 	inside, ok := within(r.Dir, path)
-	if !ok {
-		return form(tool, path), ""
+	if !ok && len(names) > 1 {
+		return rule.Rule{}, fmt.Sprintf("The path leads through a link, so both of its names need a rule. Add to allow in %s:  %s, %s",
+			r.table(), quoted(r.portable(form, tool, names[0]).String()), quoted(form(tool, path).String()))
 	}
 	if tool == "Edit" && slices.ContainsFunc(strings.Split(inside, "/"), func(part string) bool {
-		return slices.Contains([]string{".git", ".claude", ".mcp.json", ".vscode", ".idea"}, part)
+		return slices.Contains(strings.Fields(guarded), part)
 	}) {
 		return rule.Rule{}, "Claude Code lets no rule open that file to an unattended agent. Make the change in an after step."
 	}
-	// Relative, because the next run's folder may be another worktree.
+	return r.portable(form, tool, path), ""
+}
+
+// portable is the rule for a path, relative if it is in the run's folder: the next run's may be another worktree.
+func (r *Request) portable(form func(tool, path string) rule.Rule, tool, path string) rule.Rule {
+	inside, ok := within(r.Dir, path)
+	if !ok {
+		return form(tool, path)
+	}
 	relative := form(tool, "/"+inside)
 	relative.Pattern = "." + strings.TrimPrefix(relative.Pattern, "/")
-	return relative, ""
+	return relative
 }
 
 // within gives path relative to root, with slashes, if it is there.

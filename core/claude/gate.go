@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strconv"
 
+	"example.com/orchestrator/core/budget"
 	"example.com/orchestrator/core/claude/price"
 	"example.com/orchestrator/core/claude/rule"
 	"example.com/orchestrator/core/job"
@@ -11,9 +12,8 @@ import (
 )
 
 const (
-	// shares is the number of parts of a run's budget. A response's output is
-	// limited to one part, and one is set aside for each request under way.
-	shares = 5
+	// A response's output is limited to one share of a run's budget.
+	shares = budget.Shares
 	// usefulOutput is the least limit on a response, in tokens, that a budget can bring about
 	// while it could pay for more. Below it ordinary answers would be cut.
 	usefulOutput = 8192

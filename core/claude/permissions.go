@@ -43,7 +43,9 @@ func Permissions(r Request) (allow, deny []string) {
 		allow = append(allow, pathRules("Edit", rule.Tree, append([]string{r.Dir}, r.Agent.AddDirs...)...)...)
 	}
 	for _, allowed := range parsed(r.Agent.Allow) {
-		allow = append(allow, r.anchor(allowed)...)
+		if allow = append(allow, r.anchor(allowed)...); allowed == (rule.Rule{Tool: "Edit"}) {
+			allow = append(allow, "Write") // Only an Edit rule with a path covers it.
+		}
 	}
 
 	for _, denied := range parsed(r.Agent.Deny) {
@@ -60,7 +62,7 @@ func Permissions(r Request) (allow, deny []string) {
 		deny = append(deny, pathRules("Read", form, r.unreadable()...)...)
 		deny = append(deny, pathRules("Edit", form, r.unwritable()...)...)
 	}
-	return unique(allow), unique(append(deny, "Read(//proc/*/environ)"))
+	return unique(allow), unique(append(deny, "Read(//proc/*/environ)", "Read(//proc/*/task/*/environ)"))
 }
 
 func (r *Request) unreadable() []string {
@@ -68,7 +70,11 @@ func (r *Request) unreadable() []string {
 }
 
 func (r *Request) unwritable() []string {
-	return slices.Concat(r.unreadable(), r.NoWrite, []string{filepath.Join(r.Scratch, inputsFolder)})
+	paths := slices.Concat(r.unreadable(), r.NoWrite, []string{filepath.Join(r.Scratch, inputsFolder)})
+	if filepath.IsAbs(r.CLI.Path) {
+		paths = append(paths, r.CLI.Path)
+	}
+	return paths
 }
 
 // fileTool gives the tool under which the CLI looks up a rule about paths: it
@@ -89,12 +95,9 @@ func fileTool(r rule.Rule) string {
 // anchor ties a rule about a relative path to the run's folder. Left alone,
 // "./x" would follow the agent's cd and "/x" would mean our settings file's folder.
 func (r *Request) anchor(written rule.Rule) []string {
-	tool, pattern := fileTool(written), written.Pattern
+	tool, pattern := fileTool(written), rule.FromDrive(written.Pattern)
 	if tool == "" {
 		return []string{written.String()}
-	}
-	if len(pattern) > 2 && pattern[1] == ':' && (pattern[2] == '\\' || pattern[2] == '/') {
-		pattern = "//" + strings.ToLower(pattern[:1]) + strings.NewReplacer(`\\`, "/", `\`, "/").Replace(pattern[2:])
 	}
 	if strings.HasPrefix(pattern, "//") || strings.HasPrefix(pattern, "~/") {
 		return []string{rule.Rule{Tool: tool, Pattern: pattern}.String()}

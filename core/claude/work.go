@@ -171,6 +171,9 @@ func (w *work) listed(a *attempt, e *event) {
 func (w *work) record(a *attempt, id string, c *call, cause string) {
 	d := a.r.explain(c, cause)
 	a.log(job.Entry{Kind: job.EntryDenial, Tool: c.tool, Call: id, Text: text.Line(c.subject(), 200), Input: string(d.Input), Subagent: c.subagent})
+	if a.r.Refused != nil {
+		a.r.Refused(Refusal{Call: id, By: a.r.refuser(cause), Rule: d.Rule, Advice: d.advice})
+	}
 	if len(w.denials) < maxDenials {
 		w.denied, w.denials = append(w.denied, id), append(w.denials, d)
 	}

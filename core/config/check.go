@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/orchestrator/core/claude"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/schedule"
 )
@@ -32,7 +33,7 @@ func (l *loader) checkAgent(j *job.Job) {
 		l.at(l.place(j, "session"), `two runs cannot share one conversation, and overlap = "allow" starts them at once; write overlap = "queue" or "skip"`)
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
-		if pays := billedTo(name, j.Env[name]); pays != "" && pays != a.Billing {
+		if pays := claude.BilledTo(name, j.Env[name].Text); pays != "" && pays != a.Billing {
 			l.at(l.variable(j, name), "in an agent's env this decides who pays; if that is meant, write billing = %q, and otherwise move it to the step or command job that needs it", pays)
 		}
 	}

@@ -11,31 +11,6 @@ import (
 	"example.com/orchestrator/core/job"
 )
 
-// billedTo says which way of paying a variable gives or selects, if any.
-func billedTo(name string, v job.Value) job.Billing {
-	switch name = strings.ToUpper(name); name {
-	case "ANTHROPIC_API_KEY", "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR":
-		return job.BillingAPIKey
-	case "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", "ANTHROPIC_AWS_API_KEY", "AWS_BEARER_TOKEN_BEDROCK",
-		"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_MANTLE",
-		"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_GATEWAY":
-		return job.BillingProvider
-	case "ANTHROPIC_CUSTOM_HEADERS":
-		for line := range strings.Lines(strings.ToLower(v.Text)) {
-			switch header, _, _ := strings.Cut(line, ":"); strings.TrimSpace(header) {
-			case "x-api-key":
-				return job.BillingAPIKey
-			case "authorization":
-				return job.BillingProvider
-			}
-		}
-	}
-	if strings.HasPrefix(name, "CLAUDE_CODE_OAUTH_") {
-		return job.BillingSubscription
-	}
-	return ""
-}
-
 // checkModel gives Anthropic's names their letter case. A provider's own names
 // for its deployments keep theirs.
 func checkModel(l *loader, s string) (string, error) {

@@ -120,6 +120,8 @@ func (l *loader) requireForAgent(j *job.Job, clean bool) {
 	}
 	if j.Agent.Prompt == "" && j.Inbox == "" && lacks("inbox") && lacks("prompt_file") && (lacks("prompt") || l.tables[j].Get("prompt_file") != nil) {
 		l.at(l.tables[j], "an agent job needs something to do; add prompt, prompt_file or inbox")
+	} else if clean && j.Agent.Prompt == "" && j.Inbox != "" && len(j.Schedules) > 0 {
+		l.at(l.place(j, "schedule"), "a slot brings no task, so this job would have nothing to do; remove schedule (the inbox needs none; to limit its hours use window), or add a prompt")
 	}
 }
 

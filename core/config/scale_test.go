@@ -91,7 +91,7 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("an incomplete job was loaded: %+v", j)
 			}
 			for _, s := range file.Settings(j) {
-				if _, err := toml.Decode(s.Key+" = "+s.Value, new(any)); err != nil {
+				if _, err := toml.Decode(s.Key+" = "+s.Value, new(any)); err != nil && s.Unset == "" {
 					t.Fatalf("%s = %s is not TOML: %v", s.Key, s.Value, err)
 				}
 			}

@@ -1,21 +1,28 @@
 package config
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"unicode"
 
+	"example.com/orchestrator/core/claude"
 	"example.com/orchestrator/core/claude/rule"
 )
 
 // permissions warns of rules that allow more, or less, than they seem to.
 func (w *warner) permissions() {
 	j, a := w.job, w.job.Agent
-	shell := a.Tools != nil && slices.ContainsFunc(a.Tools, isShell)
+	shell := claude.HasShell(a)
 	for i, written := range a.Allow {
 		r, _ := rule.Parse(written)
 		w.allowed(w.item(j, "allow", i), r)
-		shell = shell || a.Tools == nil && isShell(r.Tool)
+	}
+	if shell {
+		w.holdsSecrets("dir", j.Dir)
+		for _, dir := range a.AddDirs {
+			w.holdsSecrets("add_dirs", dir)
+		}
 	}
 	for key, rules := range map[string][]string{"deny": a.Deny, "tools": a.Tools} {
 		for i, written := range rules {
@@ -36,6 +43,19 @@ func (w *warner) permissions() {
 	}
 }
 
+// holdsSecrets is for a job with a shell. The CLI checks the paths that a
+// command names against the deny rules, but not those that it would come upon.
+func (w *warner) holdsSecrets(key, dir string) {
+	w.once(key, "secrets in "+dir, func(string) []string {
+		for _, path := range append(claude.CredentialPaths(os.Environ()), w.in.StateDir) {
+			if _, inside := claude.Within(dir, path); inside && path != "" {
+				return []string{"this folder holds " + path + ", which an agent with a shell can read with grep -r or a wildcard; name a narrower folder, or take the shell away"}
+			}
+		}
+		return nil
+	})
+}
+
 func (w *warner) allowed(at *node, r rule.Rule) {
 	a := w.job.Agent
 	sameTool := func(name string) bool { return rule.Canonical(name) == rule.Canonical(r.Tool) }
@@ -44,12 +64,18 @@ func (w *warner) allowed(at *node, r rule.Rule) {
 	case r.MCP() && a.MCPConfig == "":
 		w.at(at, "%s needs its server, and only those in mcp_config are started; add mcp_config", r)
 	case r.Tool == "AskUserQuestion":
-		w.at(at, "nobody is there to answer, so AskUserQuestion is always denied; remove it")
+		w.at(at, "nobody is there to answer, so the agent is never given AskUserQuestion; remove it")
 	case !r.MCP() && a.Tools != nil && !slices.ContainsFunc(a.Tools, sameTool):
 		w.at(at, "%s has no effect, since tools leaves %s out; add it there, or remove tools", r, r.Tool)
-	case !isShell(r.Tool):
+	case sameTool("Agent") && r.Pattern != "":
+		w.at(at, `a subagent needs no approval, so %s lets every kind start; write "Agent", and name the unwanted kinds in deny`, r)
+	case !rule.Shell(r.Tool):
+	case r.Tool == "Monitor" && r.Pattern == "":
+		w.at(at, `Monitor can run any command, so it is as good as a whole shell; remove it, and name the commands, as in "Bash(npm test *)"`)
 	case r.Pattern == "" && a.PermissionMode == "auto":
 		w.at(at, `auto mode drops a bare %s; name the commands, as in "%[1]s(npm test *)"`, r.Tool)
+	case a.PermissionMode == "auto" && (r.Pattern == "npm run *" || r.Pattern == "npm run:*"):
+		w.at(at, `auto mode drops %s; name the script, as in "%s(npm run build)"`, r, r.Tool)
 	case runsAnything(r.Pattern):
 		w.at(at, `%s can run any command, so it is as good as a whole shell; name the commands, as in "%s(npm test *)"`, r, r.Tool)
 	case lacksSpace(r.Pattern):
@@ -70,8 +96,6 @@ func (w *warner) misspelt(at *node, r rule.Rule) bool {
 	w.at(at, "Claude Code has no tool %q, so this does nothing%s", r.Tool, advice)
 	return true
 }
-
-func isShell(tool string) bool { return tool == "Bash" || tool == "PowerShell" }
 
 // lacksSpace leaves alone a path or an option, whose ending is meant to be open.
 func lacksSpace(pattern string) bool {

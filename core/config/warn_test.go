@@ -17,7 +17,7 @@ func TestWarnings(t *testing.T) {
 		"untyped.json", `{"mcpServers": {"a": {"url": "https://example.com"}}}`, "args.json", `{"mcpServers": {"a": {"command": "a", "args": "x"}}}`,
 		"servers.json", `{"servers": {}}`, "schema.json", `{"type": "object", "properties": {"n": {"type": "string"}}, "required": ["n"]}`,
 		"required.json", `{"type": "object", "required": "n"}`, "type.json", `{"properties": {"n": {"items": {"type": "strng"}}}}`,
-		"ref.json", `{"$ref": "#/$defs/gone"}`, "list.json", `{"type": "array"}`,
+		"keyword.json", `{"type": "object", "requird": ["n"]}`, "ref.json", `{"$ref": "#/$defs/gone"}`, "list.json", `{"type": "array"}`,
 	}
 	for _, c := range []struct{ trap, want, nearMiss string }{
 		{`allow = ["Bash(git diff*)"]`, `write "Bash(git diff *)"`, `allow = ["Bash(git diff *)", "Bash(npm run test:*)", "Bash(cat docs/a*)"]`},
@@ -36,7 +36,12 @@ func TestWarnings(t *testing.T) {
 		{"bare = true", "cannot use a subscription", "bare = false"},
 		{"permission_mode = 'acceptEdits'\nallow = ['Bash(ls *)']", "rm -rf", "permission_mode = 'acceptEdits'\nallow = ['WebSearch']"},
 		{`rules_file = "ask.md"`, `"ask me" asks for a person`, `rules_file = "alone.md"`},
-		{`allow = ["AskUserQuestion"]`, "always denied", `deny = ["AskUserQuestion"]`},
+		{`allow = ["AskUserQuestion"]`, "never given", `deny = ["AskUserQuestion"]`},
+		{`allow = ["Agent(Explore)"]`, "every kind", "allow = ['Agent']\ndeny = ['Agent(Plan)']"},
+		{`allow = ["Monitor"]`, "whole shell", `deny = ["Monitor"]`},
+		{"allow = ['Bash(npm run *)']\npermission_mode = 'auto'", "name the script", `allow = ["Bash(npm run *)"]`},
+		{"add_dirs = ['~']\nallow = ['Bash(ls)']", "grep -r", "add_dirs = ['~']\nallow = ['WebSearch']"},
+		{`schema = "keyword.json"`, `did you mean "required"`, `schema = "schema.json"`},
 		{"allow = ['WebSearch']\ntools = ['Read']", "tools leaves WebSearch out", "allow = ['Task']\ntools = ['Agent']"},
 		{`allow = ["mcp__a__get"]`, "add mcp_config", "allow = ['mcp__a__get']\nmcp_config = 'mcp.json'"},
 		{`bash_timeout = "20m"`, "cannot fit", `bash_timeout = "10m"`},

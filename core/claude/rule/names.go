@@ -14,6 +14,9 @@ func Tools() []string {
 	}
 }
 
+// Shell reports whether a tool runs commands.
+func Shell(tool string) bool { return tool == "Bash" || tool == "PowerShell" || tool == "Monitor" }
+
 // Modes lists the values of permission_mode.
 func Modes() []string {
 	return []string{"dontAsk", "acceptEdits", "auto", "bypassPermissions", "manual", "plan"}
