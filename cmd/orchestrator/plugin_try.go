@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,6 +65,9 @@ func (a *app) tryAction(ctx context.Context, s *setup.Setup, use string, options
 	j := *trial.Jobs[0]
 	if j.Dir, err = filepath.Abs(dir); err != nil {
 		return err
+	}
+	if info, err := os.Stat(j.Dir); err != nil || !info.IsDir() {
+		return usagef("--dir: %s is not a folder", j.Dir)
 	}
 	for _, steps := range [][]job.Step{j.Before, j.After} {
 		for i := range steps {

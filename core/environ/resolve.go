@@ -81,7 +81,7 @@ func (r *Resolver) ask(ctx context.Context, command job.Command) (string, error)
 	default:
 		return value, nil
 	}
-	return "", fmt.Errorf("the command %q gave no value: %w", text.Line(command.String(), 80), err)
+	return "", fmt.Errorf("its command gave no value: %w", err)
 }
 
 // Env returns a table's variables as NAME=value, in name order.

@@ -71,7 +71,11 @@ func (r *run) cleanUp(ctx context.Context, verdict job.Verdict) job.Verdict {
 		}
 		ctx, cancel := windUp(ctx, &o.Step, hurriedTime)
 		r.Dir, r.provisional = o.Dir, verdict
-		result := r.step(ctx, &o.Step, job.PhaseCleanup, "").Verdict
+		tried := r.step(ctx, &o.Step, job.PhaseCleanup, "")
+		if tried.broke && ctx.Err() == nil {
+			tried = r.step(ctx, &o.Step, job.PhaseCleanup, "") // It gets a new sidecar.
+		}
+		result := tried.Verdict
 		cancel()
 		if result.Status == job.Succeeded {
 			r.owed = slices.Delete(r.owed, i, i+1)

@@ -103,7 +103,7 @@ func (rn *Runner) newRun(w Work) *run {
 	zone := queue.Zone(w.File, w.Job)
 	r.marks = environ.Marks(&w.Run, zone)
 	if w.Job.Agent != nil || len(w.Job.Before)+len(w.Job.After) > 0 {
-		slot := w.Slot.In(zone)
+		slot := w.TaskSlot().In(zone)
 		r.placeholders = job.Placeholders{
 			Job: w.Job.Name, Date: slot.Format(time.DateOnly),
 			// Without colons, so that it can be part of a file's or a branch's name.
@@ -152,7 +152,7 @@ func (r *run) environment(own []string, more ...string) []string {
 }
 
 func (r *run) finish(verdict job.Verdict) queue.Ending {
-	if verdict.Status == job.Failed && r.SessionID != "" && resumable(verdict.Reason) {
+	if verdict.Status == job.Failed && r.SessionID != "" && resumable(verdict.Reason) && !strings.Contains(verdict.Remedy, "orchestrator resume") {
 		verdict.Remedy = strings.TrimSpace(verdict.Remedy + "\nThen continue where it stopped: orchestrator resume " + r.ID)
 	}
 	if err := r.log.Close(); err != nil {
@@ -177,7 +177,7 @@ func (r *run) finish(verdict job.Verdict) queue.Ending {
 func resumable(reason job.Reason) bool {
 	switch reason {
 	case job.ReasonTimeout, job.ReasonStalled, job.ReasonInterrupted, job.ReasonPermissionDenied,
-		job.ReasonMaxTurns, job.ReasonBudget, job.ReasonAPIError, job.ReasonStepFailed:
+		job.ReasonMaxTurns, job.ReasonBudget, job.ReasonAPIError, job.ReasonStepFailed, job.ReasonBadOutput, job.ReasonNoResult:
 		return true
 	}
 	return false

@@ -29,6 +29,8 @@ type outcome struct {
 	// complaint is what a failing check said, for the agent to repair; nil if
 	// the step could not run at all.
 	complaint *job.Input
+	// broke means that a plugin gave no answer.
+	broke bool
 }
 
 func (r *run) before(ctx context.Context) job.Verdict {
@@ -157,7 +159,7 @@ func (r *run) step(ctx context.Context, step *job.Step, phase job.Phase, key str
 	o, err := call(ctx, step, phase, r.States[key])
 	if failure, ok := errors.AsType[*sidecar.Failure](err); ok {
 		o.Verdict = stepFailed(step, "failed: %s", text.Line(failure.Message, maxMessage))
-		o.Remedy = failure.Remedy
+		o.Remedy, o.broke = failure.Remedy, !failure.Reported
 	} else if err != nil {
 		o.Verdict = stepFailed(step, "could not run: %s", text.Sentence(err))
 	} else if len(o.State) > maxState {

@@ -51,7 +51,7 @@ func (rn *Runner) Try(ctx context.Context, file *config.File, j *job.Job) (t Tri
 	apart := *rn
 	apart.StateDir, apart.ScratchDir, apart.Logs = temp, filepath.Join(temp, "scratch"), runlog.Dir(filepath.Join(temp, "runs"))
 	r := apart.newRun(Work{File: file, Journal: unjournaled{}, Start: queue.Start{Job: j, Record: &store.Record{Run: job.Run{
-		ID: job.NewID(), Job: j.Name, Kind: job.KindCommand, Trigger: job.TriggerManual,
+		ID: job.NewID(), Job: j.Name, Kind: job.KindCommand, Trigger: "test",
 		Slot: *now(), StartedAt: now(), Verdict: job.Verdict{Status: job.Running}, Dir: j.Dir,
 	}}}})
 

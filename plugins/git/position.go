@@ -65,8 +65,8 @@ func start(ctx context.Context, s *sdk.Step, r *repo.Repo, rev repo.Revision, st
 		return regain(ctx, r, rev, p)
 	}
 	p, note, err := before(ctx, r, rev.Commit, time.Now().Add(-since).Unix())
-	if err != nil {
-		return p, "", err
+	if err != nil || s.Run.Trigger == "test" {
+		return p, note, err
 	}
 	return p, note, checkout.WriteJSON(first, p)
 }

@@ -11,7 +11,9 @@ type Run struct {
 	ID  string `json:"id"`
 	Job string `json:"job"`
 	// Kind is agent or command.
-	Kind    string    `json:"kind"`
+	Kind string `json:"kind"`
+	// Trigger is what asked for the run. It is "test" under orchestrator plugin test,
+	// when an action should leave no trace.
 	Trigger string    `json:"trigger"`
 	Slot    time.Time `json:"slot"`
 	// Status is running, succeeded, failed, skipped or canceled.
