@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"example.com/orchestrator/core"
 	"example.com/orchestrator/core/inbox"
+	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/core/text"
 )
@@ -38,14 +40,16 @@ func Handler(e *core.Engine) *http.ServeMux {
 	Route(mux, "GET", "/jobs/{job}", h.job)
 	Route(mux, "POST", "/jobs/{job}/pause", h.pause(e.Pause))
 	Route(mux, "POST", "/jobs/{job}/unpause", h.pause(e.Unpause))
-	Route(mux, "POST", "/jobs/{job}/run", h.start)
+	Route(mux, "POST", "/jobs/{job}/run", keyless(h.start))
 	Route(mux, "POST", "/jobs/{job}/submit", h.submit)
-	Route(mux, "POST", "/jobs/{job}/tasks", h.drop)
+	Route(mux, "POST", "/jobs/{job}/tasks", keyless(h.drop))
 	Route(mux, "GET", "/runs", h.history)
 	Route(mux, "GET", "/runs/{run}", h.run)
 	Route(mux, "GET", "/runs/{run}/log", h.log)
 	Route(mux, "POST", "/runs/{run}/cancel", h.cancel)
-	Route(mux, "POST", "/runs/{run}/resume", h.resume)
+	Route(mux, "POST", "/runs/{run}/resume", keyless(h.resume))
+	h.routeWhy(mux)
+	h.routeDoctor(mux)
 	mux.HandleFunc(Prefix+"/", func(w http.ResponseWriter, r *http.Request) {
 		WriteError(w, report.Refusal(core.ErrNotFound, "the API has no %s %s; if orchestrator was upgraded, restart the daemon", r.Method, r.URL.Path))
 	})
@@ -70,24 +74,35 @@ type failure struct {
 	Error string `json:"error"`
 }
 
-var errTooLarge = errors.New("too large")
+// The kinds of refusal that only HTTP has.
+var (
+	ErrNoToken   = errors.New("no token")
+	ErrForbidden = errors.New("forbidden")
+	ErrTooMany   = errors.New("too many requests")
+	errTooLarge  = errors.New("too large")
+)
 
 // statuses maps the kinds of refusal to HTTP and back.
 var statuses = map[int]error{
 	http.StatusNotFound: core.ErrNotFound, http.StatusBadRequest: core.ErrInvalid,
 	http.StatusServiceUnavailable: core.ErrBusy, http.StatusRequestEntityTooLarge: errTooLarge,
+	http.StatusUnauthorized: ErrNoToken, http.StatusForbidden: ErrForbidden, http.StatusTooManyRequests: ErrTooMany,
+}
+
+// StatusOf is the HTTP status for an error.
+func StatusOf(err error) int {
+	for status, kind := range statuses {
+		if errors.Is(err, kind) {
+			return status
+		}
+	}
+	return http.StatusInternalServerError
 }
 
 // WriteError answers with an error.
 func WriteError(w http.ResponseWriter, err error) {
-	code := http.StatusInternalServerError
-	for status, kind := range statuses {
-		if errors.Is(err, kind) {
-			code = status
-		}
-	}
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
+	w.WriteHeader(StatusOf(err))
 	_ = json.NewEncoder(w).Encode(failure{err.Error()}) // The client has gone.
 }
 
@@ -106,6 +121,34 @@ func number(r *http.Request, name string, otherwise, least int) (int, error) {
 func flag(r *http.Request, name string) bool {
 	on, _ := strconv.ParseBool(r.URL.Query().Get(name)) // Anything else is off.
 	return on
+}
+
+// ParseStatus reads a filter of the history. The empty one selects all.
+func ParseStatus(value string) (job.Status, error) {
+	switch status := job.Status(value); status {
+	case "", job.Queued, job.Running, job.Succeeded, job.Failed, job.Skipped, job.Canceled:
+		return status, nil
+	}
+	return "", report.Refusal(core.ErrInvalid, "status must be queued, running, succeeded, failed, skipped or canceled, not %q", value)
+}
+
+// idempotencyKey is empty if the request has none.
+func idempotencyKey(r *http.Request) (string, error) {
+	key := r.Header.Get("Idempotency-Key")
+	if len(key) > maxKey || !utf8.ValidString(key) {
+		return "", report.Refusal(core.ErrInvalid, "Idempotency-Key must be UTF-8 of at most %d bytes", maxKey)
+	}
+	return key, nil
+}
+
+// keyless refuses a key where it would be ignored, since a retry would then run twice.
+func keyless[T any](answer func(*http.Request) (T, error)) func(*http.Request) (T, error) {
+	return func(r *http.Request) (none T, err error) {
+		if r.Header.Get("Idempotency-Key") != "" {
+			return none, report.Refusal(core.ErrInvalid, "only POST %s/jobs/{job}/submit takes an Idempotency-Key", Prefix)
+		}
+		return answer(r)
+	}
 }
 
 func body(r *http.Request) (string, error) {

@@ -3,9 +3,12 @@ package api
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"example.com/orchestrator/core"
 	"example.com/orchestrator/core/job"
@@ -51,12 +54,17 @@ func (h handlers) job(r *http.Request) (report.JobStatus, error) {
 	return h.engine.Report().Job(r.Context(), r.PathValue("job"))
 }
 
-func (h handlers) start(r *http.Request) (*job.Run, error) { return h.engine.Start(r.PathValue("job")) }
+func (h handlers) start(r *http.Request) (*job.Run, error) {
+	if input, err := body(r); err != nil || input != "" {
+		return nil, report.Refusal(core.ErrInvalid, "a run by hand takes no input; send it to POST %s/jobs/{job}/submit", Prefix)
+	}
+	return h.engine.Start(r.PathValue("job"))
+}
 
 func (h handlers) submit(r *http.Request) (*job.Run, error) {
-	key := r.Header.Get("Idempotency-Key")
-	if len(key) > maxKey {
-		return nil, report.Refusal(core.ErrInvalid, "Idempotency-Key is longer than the limit of %d bytes", maxKey)
+	key, err := idempotencyKey(r)
+	if err != nil {
+		return nil, err
 	}
 	input, err := body(r)
 	if err != nil {
@@ -72,11 +80,16 @@ type Task struct {
 }
 
 func (h handlers) drop(r *http.Request) (task Task, err error) {
-	content, err := body(r)
-	if err == nil {
-		task.Job = r.PathValue("job")
-		task.Task, err = h.engine.Drop(task.Job, r.URL.Query().Get("name"), content)
+	// Not decoded: a command's task is its stdin, byte for byte.
+	content, err := io.ReadAll(io.LimitReader(r.Body, MaxBody+1))
+	switch {
+	case err != nil:
+		return task, report.Refusal(core.ErrInvalid, "the request's body: %v", err)
+	case len(content) > MaxBody:
+		return task, report.Refusal(errTooLarge, "the task is larger than the limit of %s", humanize.IBytes(MaxBody))
 	}
+	task.Job = r.PathValue("job")
+	task.Task, err = h.engine.Drop(task.Job, r.URL.Query().Get("name"), string(content))
 	return task, err
 }
 
@@ -86,12 +99,13 @@ func (h handlers) history(r *http.Request) (job.List[*job.Run], error) {
 		return nil, err
 	}
 	values := r.URL.Query()
-	query := report.Query{Job: values.Get("job"), Status: job.Status(values.Get("status")), Task: values.Get("task"), Before: values.Get("before"), Limit: limit}
-	switch query.Status {
-	case "", job.Queued, job.Running, job.Succeeded, job.Failed, job.Skipped, job.Canceled:
-		return h.engine.Report().History(r.Context(), query)
+	status, err := ParseStatus(values.Get("status"))
+	if err != nil {
+		return nil, err
 	}
-	return nil, report.Refusal(core.ErrInvalid, "status must be queued, running, succeeded, failed, skipped or canceled, not %q", query.Status)
+	return h.engine.Report().History(r.Context(), report.Query{
+		Job: values.Get("job"), Status: status, Task: values.Get("task"), Before: values.Get("before"), Limit: limit,
+	})
 }
 
 func (h handlers) run(r *http.Request) (*job.Run, error) {
