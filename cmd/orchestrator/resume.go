@@ -16,6 +16,10 @@ func (a *app) resumeCommand() *cobra.Command {
 			return client.Resume(ctx, args[0], message)
 		})
 	})
+	cmd.Long = cmd.Short + `.
+
+This makes a new run with a whole new budget_usd, so first mend what stopped the
+old one. A job's name stands for its latest run that started.`
 	cmd.Flags().StringVarP(&message, "message", "m", "", "what to tell the agent (default: to go on where it stopped)")
 	return cmd
 }

@@ -54,6 +54,8 @@ type Account struct {
 	// Reserved is held for runs that are under way.
 	Reserved job.Money `json:"reserved_usd"`
 	ResetsAt time.Time `json:"resets_at"`
+	// Projected is set on the month of all jobs, in reports.
+	Projected job.Money `json:"projected_usd,omitempty"`
 }
 
 // Name is the cap as people know it, such as "the daily cap of $10.00".
@@ -112,6 +114,16 @@ func Abandoned(r *job.Run, reserved job.Money) (charge job.Money, estimated bool
 		return max(r.Cost, reserved), true
 	}
 	return r.Cost, r.CostEstimated
+}
+
+// Week is the span over which the pace of spending is taken.
+const Week = 7 * 24 * time.Hour
+
+// Project extends the month's spend to its end, at the pace of the last
+// week's. Days before the first charge do not dilute that pace.
+func Project(month Account, lastWeek job.Money, firstCharge, now time.Time) job.Money {
+	span := min(max(now.Sub(firstCharge), 24*time.Hour), Week)
+	return month.Spent + job.Dollars(lastWeek.Dollars()*float64(month.ResetsAt.Sub(now))/float64(span))
 }
 
 // Projection extends the month's spend so far to its end.

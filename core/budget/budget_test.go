@@ -82,9 +82,12 @@ func TestCheck(t *testing.T) {
 }
 
 func TestProjection(t *testing.T) {
-	for day, want := range map[int]job.Money{1: 300 * job.Dollar, 11: 30 * job.Dollar} {
-		if got := budget.Projection(10*job.Dollar, time.Date(2030, time.April, day, 0, 0, 0, 0, time.UTC), time.UTC); got != want {
-			t.Errorf("on day %d: got %s, want %s", day, got, want)
+	const day = 24 * time.Hour
+	now := time.Date(2030, time.April, 21, 0, 0, 0, 0, time.UTC)
+	month := budget.Account{Spent: 20 * job.Dollar, ResetsAt: now.Add(10 * day)}
+	for inUse, want := range map[time.Duration]job.Money{time.Minute: 160 * job.Dollar, 2 * day: 90 * job.Dollar, 50 * day: 40 * job.Dollar} {
+		if got := budget.Project(month, 14*job.Dollar, now.Add(-inUse), now); got != want {
+			t.Errorf("in use for %s: got %s, want %s", inUse, got, want)
 		}
 	}
 }

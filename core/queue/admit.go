@@ -82,13 +82,16 @@ func (q *Queue) mine(j *job.Job, r *store.Record) bool {
 }
 
 func (q *Queue) consider(w store.Waiter, agents *agentGate) (started bool) {
+	if w.Owner != q.place.Owner && (w.Owner != "" || !q.Serving) {
+		return false
+	}
 	// What keeps a task waiting keeps those behind it, so a long queue costs little.
 	own := lane{w.Job, w.Trigger}
 	if q.blocked[own] && temperOf(w.Trigger) == patient && w.Trigger != job.TriggerContinue {
 		return false
 	}
 	r := q.tx.Waiting(w)
-	if r == nil || r.Status != job.Queued || r.Owner != q.place.Owner && (r.Owner != "" || !q.Serving) {
+	if r == nil || r.Status != job.Queued {
 		return false
 	}
 	j := q.file.Lookup(r.Job)

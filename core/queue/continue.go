@@ -17,8 +17,14 @@ import (
 func (q *Queue) continuation(j *job.Job, r *store.Record) *store.Record {
 	origin, spent := cmp.Or(r.Origin, r.Trigger), r.Spent+r.Cost
 	cut := r.Reason == job.ReasonWindow || r.Reason == job.ReasonUsageLimit || holds(r.Reason) && temperOf(origin) == patient
+	if j == nil || j.Agent == nil {
+		return nil
+	}
 	// Without a daemon nothing would start a person's run until some later day.
-	if !cut || j == nil || j.Agent == nil || Attended(r.Trigger) && !q.Serving {
+	if !cut || Attended(r.Trigger) && !q.Serving {
+		if holds(r.Reason) && r.Turns > 0 {
+			offerResume(r, r.Remedy)
+		}
 		return nil
 	}
 	if v, stuck := budget.Stuck(j, j.Agent.Budget-spent, r.Denials); stuck {
@@ -26,7 +32,7 @@ func (q *Queue) continuation(j *job.Job, r *store.Record) *store.Record {
 			// The work is left undone, which a skip would not bring to anyone's notice.
 			r.Status, r.Reason = v.Status, v.Reason
 		}
-		r.Remedy = fmt.Sprintf("%s\nThen continue where it stopped: orchestrator resume %s", v.Remedy, r.ID)
+		offerResume(r, v.Remedy)
 		return nil
 	}
 	next := newRecord(j, job.TriggerContinue, r.Slot)
@@ -43,6 +49,10 @@ func (q *Queue) continuation(j *job.Job, r *store.Record) *store.Record {
 	}
 	r.Continued, r.Message = next.ID, fmt.Sprintf("%s It goes on as run %s.", r.Message, next.ID)
 	return next
+}
+
+func offerResume(r *store.Record, remedy string) {
+	r.Remedy = remedy + "\nThen continue where it stopped: orchestrator resume " + r.ID
 }
 
 // trace finds the runs that a resumed conversation has been through.

@@ -1,6 +1,7 @@
 package queue_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -72,7 +73,9 @@ func TestAPersonsRunGoesOnOnlyUnderADaemon(t *testing.T) {
 	for _, serving := range []bool{true, false} {
 		w := newWorld(t, threeAgents(""))
 		w.serving = serving
-		equal(t, "continued", w.end(w.start("a", job.TriggerManual), limited, job.Cent).Continued != "", serving)
+		cut := w.end(w.start("a", job.TriggerManual), limited, job.Cent)
+		equal(t, "continued", cut.Continued != "", serving)
+		equal(t, "left to the person", strings.HasSuffix(cut.Remedy, "orchestrator resume "+cut.ID), !serving)
 	}
 }
 

@@ -120,12 +120,13 @@ func (q *Queue) credential(name string) *store.Credential {
 }
 
 // judgeCredential places, renews or lifts a hold by how an agent's run ended.
-func (q *Queue) judgeCredential(r *store.Record, resetsAt time.Time) {
+// v is its verdict without what concerns that run alone.
+func (q *Queue) judgeCredential(r *store.Record, v job.Verdict, resetsAt time.Time) {
 	c, now := q.credential(r.Credential), q.tx.Now
 	before := c.Hold
 	switch {
 	case holds(r.Reason):
-		c.Hold = &store.Hold{Verdict: r.Verdict, Since: now, Until: now.Add(probeEvery), Job: r.Job, Machine: r.Machine, Fingerprint: r.Fingerprint}
+		c.Hold = &store.Hold{Verdict: v, Since: now, Until: now.Add(probeEvery), Job: r.Job, Machine: r.Machine, Fingerprint: r.Fingerprint}
 		if r.Reason == job.ReasonUsageLimit {
 			if c.Hold.Until = now.Add(limitOutlasted); resetsAt.After(now) && resetsAt.Sub(now) < longestLimit {
 				c.Hold.Until = resetsAt.Add(budget.Margin)

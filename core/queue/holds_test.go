@@ -71,7 +71,7 @@ func TestAnAuthHoldSkipsSlotsAndKeepsTasks(t *testing.T) {
 		w.admit()
 		first = w.end(first, refused, 0).Continued
 		w.admit()
-		w.is(first, "queued", "on hold")
+		equal(t, "message", w.is(first, "queued").Message, "Its credential is on hold. The key is bad.")
 		w.is(second, "queued")
 	}
 	equal(t, "later alerts", w.attentions(), "")

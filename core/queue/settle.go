@@ -28,6 +28,7 @@ func (q *Queue) Settle(j *job.Job, r *store.Record, ending Ending) bool {
 	if r.EndedAt == nil {
 		r.EndedAt = new(q.tx.Now)
 	}
+	own := r.Verdict
 	next := q.continuation(j, r)
 	if !q.tx.Update(r, job.Running) {
 		return false
@@ -38,7 +39,7 @@ func (q *Queue) Settle(j *job.Job, r *store.Record, ending Ending) bool {
 	if r.Kind == job.KindAgent {
 		q.charge(j, r)
 		q.observe(r, ending.Allowance)
-		q.judgeCredential(r, ending.ResetsAt)
+		q.judgeCredential(r, own, ending.ResetsAt)
 		if answered(r) && q.tx.Standing(r.Job).Billing == "" {
 			q.pin(r)
 		}

@@ -16,7 +16,7 @@ import (
 type Cost struct {
 	// Caps are today's and this month's accounts, for all jobs and for each that has a cap.
 	Caps job.List[budget.Account] `json:"caps"`
-	// Projected is the month's spend so far, extended to its end.
+	// Projected is the month's spend so far, extended to its end at the last week's pace.
 	Projected job.Money `json:"projected_usd"`
 	Total     Sum       `json:"total"`
 	// Days has every day, oldest first. Jobs and Models have the dearest first.
@@ -69,7 +69,7 @@ func (r *Reader) Cost(ctx context.Context, days int, rows bool) (*Cost, error) {
 			c.Rows = spending
 		}
 		c.Caps = r.accounts(tx)
-		c.Projected = budget.Projection(c.Caps[1].Spent, tx.Now, r.File.Zone)
+		c.Projected = c.Caps[1].Projected
 		return nil
 	})
 }
@@ -91,6 +91,7 @@ func group(rows []store.Spend, name func(store.Spend) string) (sums []Sum) {
 func (r *Reader) accounts(tx *store.Tx) []budget.Account {
 	running := tx.Running(job.KindAgent)
 	accounts := queue.Accounts(tx, r.File, nil, running)
+	accounts[1].Projected = budget.Project(accounts[1], tx.Spent(store.All, tx.Now.Add(-budget.Week)), tx.FirstCharge(), tx.Now)
 	for _, j := range r.File.Jobs {
 		for _, a := range queue.JobAccounts(tx, r.File, j, running) {
 			if a.Cap > 0 {

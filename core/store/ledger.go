@@ -32,6 +32,13 @@ func (tx *Tx) Spent(scope string, since time.Time) job.Money {
 	return job.Money(total - before)
 }
 
+// FirstCharge returns when the oldest charge in the ledger was made.
+func (tx *Tx) FirstCharge() time.Time {
+	var at int64
+	tx.get("SELECT at FROM ledger WHERE scope = ? ORDER BY at LIMIT 1", args{All}, &at)
+	return time.UnixMilli(at)
+}
+
 // Redate moves charges that a wrong clock put days ahead to now. Left there,
 // they would count against every day until then.
 func (tx *Tx) Redate() {

@@ -6,14 +6,15 @@ import "example.com/orchestrator/core/job"
 type Waiter struct {
 	Seq     int64
 	Job     string
+	Owner   string
 	Trigger job.Trigger
 }
 
 // Line returns up to limit queued runs of a kind, in order, after a Seq.
 func (tx *Tx) Line(kind job.Kind, after int64, limit int) (line []Waiter) {
 	var w Waiter
-	tx.each("SELECT seq, job, cause FROM runs WHERE ended_at IS NULL AND status = 'queued' AND kind = ? AND seq > ? ORDER BY seq LIMIT ?",
-		args{string(kind), after, int64(limit)}, func() { line = append(line, w) }, &w.Seq, &w.Job, (*string)(&w.Trigger))
+	tx.each("SELECT seq, job, owner, cause FROM runs WHERE ended_at IS NULL AND status = 'queued' AND kind = ? AND seq > ? ORDER BY seq LIMIT ?",
+		args{string(kind), after, int64(limit)}, func() { line = append(line, w) }, &w.Seq, &w.Job, &w.Owner, (*string)(&w.Trigger))
 	return line
 }
 
