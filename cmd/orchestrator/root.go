@@ -42,15 +42,21 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Write a file",
 		a.initCommand(),
+		a.importCommand(),
 	)
 	group("Know before it runs",
 		a.checkCommand(),
 		a.nextCommand(),
+		a.explainCommand(),
+		a.rehearseCommand(),
+		a.doctorCommand(),
 	)
 	group("The daemon",
 		a.serveCommand(),
 		a.stopCommand(),
 		a.serviceCommand(),
+		a.workerCommand(),
+		a.fleetCommand(),
 	)
 	group("Act",
 		a.runCommand(),
@@ -65,10 +71,13 @@ func (a *app) root() *cobra.Command {
 		a.historyCommand(),
 		a.showCommand(),
 		a.logsCommand(),
+		a.whyCommand(),
 		a.costCommand(),
+		a.uiCommand(),
 	)
 	group("Secrets and plugins",
 		a.secretCommand(),
+		a.pluginCommand(),
 		a.notifyCommand(),
 	)
 	return root
