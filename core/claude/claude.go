@@ -57,7 +57,9 @@ type Request struct {
 	Resume, Fork bool
 
 	// Budget is what is left of the run's.
-	Budget       job.Money
+	Budget job.Money
+	// Dearest is the dearest response of the run's earlier attempts, which the gate sets aside for each of this one's.
+	Dearest      job.Money
 	AllowOverage bool
 	Grace, Idle  time.Duration
 
@@ -90,6 +92,8 @@ type Outcome struct {
 	Allowance *job.Allowance
 	// ResetsAt is when a usage_limit lifts, if the API said.
 	ResetsAt time.Time
+	// Dearest is what the next attempt's Request should be told.
+	Dearest job.Money
 	// Transient marks an api_error that may pass.
 	Transient bool
 	// Acted means that a tool that can change something was called.

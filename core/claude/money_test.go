@@ -161,3 +161,12 @@ func TestBillingLockSpendsNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestALaterAttemptSetsAsideTheDearestResponse(t *testing.T) {
+	t.Parallel()
+	x := replay(t, claudetest.Recorded("answer"))
+	first := x.expect("")
+	equal(t, "the dearest is known", first.Dearest > 0 && first.Dearest <= first.Cost, true)
+	x.Budget, x.Dearest = job.Dollar*30/100, job.Dollar*35/100
+	equal(t, "cost", x.expect(job.ReasonBudget).Cost, 0)
+}

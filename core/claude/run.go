@@ -101,7 +101,7 @@ func newAttempt(r *Request, headroom bool) *attempt {
 	a := &attempt{
 		r: r, headroom: headroom, patience: cmp.Or(r.patience, defaultPatience), stdin: newOutbox(),
 		version: r.CLI.Version, halt: func() {}, kill: func() {},
-		meter: meter{model: r.model(), byModel: map[string]job.Money{}},
+		meter: meter{model: r.model(), largest: r.Dearest, byModel: map[string]job.Money{}},
 		gate:  gate{flying: map[string]bool{}, input: map[string]int{}},
 		work:  work{calls: map[string]*call{}},
 	}

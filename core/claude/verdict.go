@@ -13,7 +13,7 @@ import (
 
 // unstarted is the outcome of an attempt whose CLI never ran.
 func (a *attempt) unstarted(v job.Verdict) Outcome {
-	o := Outcome{Attempt: job.Attempt{Verdict: v, CLIVersion: a.version}}
+	o := Outcome{Attempt: job.Attempt{Verdict: v, CLIVersion: a.version}, Dearest: a.meter.largest}
 	if o.Resumable = a.r.Resume && !a.r.Fork; o.Resumable {
 		o.SessionID = a.session
 	}
