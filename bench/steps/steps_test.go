@@ -37,7 +37,7 @@ func BenchmarkWarmStep(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	defer engine.Close()
+	b.Cleanup(func() { _ = engine.Close() })
 	took := func(name string) time.Duration {
 		start := time.Now()
 		if run, err := engine.Run(b.Context(), name); err != nil || run.Status != job.Succeeded {

@@ -38,7 +38,7 @@ jobs = ["other"]
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.Close()
+	t.Cleanup(func() { _ = db.Close() })
 	now := time.Date(2027, 1, 4, 2, 0, 0, 0, time.UTC)
 	db.Now = func() time.Time { return now }
 

@@ -74,7 +74,7 @@ func (rn *Runner) Try(ctx context.Context, file *config.File, j *job.Job) (t Tri
 	}
 	r.finish(r.cleanUp(ctx, verdict))
 
-	t.Verdict, t.Links, t.Dir = r.Verdict, r.Links, o.Result.Dir
+	t.Verdict, t.Links, t.Dir = r.Verdict, r.Links, o.Dir
 	if t.Remedy == logsRemedy+r.ID {
 		t.Remedy = ""
 	}

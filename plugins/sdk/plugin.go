@@ -152,7 +152,7 @@ type panicError struct {
 
 // Unwrap keeps a step's panic from being handed to the agent to repair. An event
 // is offered again, so that a mended plugin still gets it.
-func (p *panicError) Unwrap() error { return &Failure{Permanent: p.step} }
+func (e *panicError) Unwrap() error { return &Failure{Permanent: e.step} }
 
 func (e *panicError) Error() string { return fmt.Sprintf("The plugin panicked: %v", e.value) }
 
