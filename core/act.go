@@ -147,20 +147,30 @@ func (e *Engine) submit(j *job.Job, request queue.Request) (run *job.Run, err er
 		}
 		e.cleanUpLeftovers(e.life)
 	}
+	reader := e.Report()
 	_, err = e.apply(true, func(q *queue.Queue) error {
 		r, err := q.Submit(j, request)
-		if err == nil {
-			run = new(r.Run)
+		if err != nil {
+			return err
 		}
-		return err
+		// A person is told at once, rather than left to wait for a machine that is not there.
+		if run = new(r.Run); queue.Attended(r.Trigger) && r.Status == job.Queued && r.Owner == "" {
+			if why, remedy := reader.Stranded(q.Tx(), j, r); why != "" {
+				return report.Refusal(ErrBusy, "%s was not started. %s\n%s", j.Name, why, remedy)
+			}
+		}
+		return nil
 	})
 	if errors.Is(err, queue.ErrFull) {
 		return nil, report.Refusal(ErrBusy, "%v", err)
 	}
+	if err != nil {
+		return nil, err
+	}
 	if runs && !e.serving() {
 		e.startLoop()
 	}
-	return run, err
+	return run, nil
 }
 
 // Wait returns a run once it has its verdict, whichever process runs it.
@@ -194,7 +204,7 @@ func (e *Engine) Wait(ctx context.Context, runID string) (*job.Run, error) {
 func (e *Engine) WaitForFollowers(ctx context.Context) error {
 	for {
 		var owned []*store.Record
-		if err := e.store.Read(ctx, func(tx *store.Tx) error { owned = tx.Owned(e.place.Owner); return nil }); err != nil || len(owned) == 0 {
+		if err := e.store.Read(ctx, func(tx *store.Tx) error { owned = tx.Owned(e.here().Owner); return nil }); err != nil || len(owned) == 0 {
 			return err
 		}
 		select {
@@ -256,7 +266,7 @@ func (e *Engine) setPause(jobName string, set func(*queue.Queue, string)) error 
 // Report reads the history and the state of things as they are now.
 func (e *Engine) Report() *report.Reader {
 	l := e.loaded.Load()
-	reader := &report.Reader{Store: e.store, Setup: e.setup, File: l.File, Broken: l.broken, Place: &e.place, Alive: e.alive}
+	reader := &report.Reader{Store: e.store, Setup: e.setup, File: l.File, Broken: l.broken, Place: e.here(), Alive: e.alive}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if !e.since.IsZero() {

@@ -10,9 +10,10 @@ import (
 
 	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/process"
 	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/redact"
 	"example.com/orchestrator/core/runner"
-	"example.com/orchestrator/core/schedule"
 	"example.com/orchestrator/core/store"
 )
 
@@ -20,9 +21,7 @@ import (
 type active struct {
 	engine *Engine
 	stop   context.CancelCauseFunc
-	// closes is when the job's window ends the run, if it does.
-	closes time.Time
-	window job.Window
+	job    *job.Job
 
 	mu        sync.Mutex
 	latest    store.Record
@@ -44,6 +43,8 @@ func (e *Engine) enter(id string, a *active) bool {
 		e.keepAwake()
 		if e.halted != nil {
 			a.stop(e.halted)
+		} else if !e.leased() {
+			a.stop(process.Lapsed().Err())
 		}
 	}
 	return true
@@ -67,6 +68,20 @@ func (e *Engine) running() int {
 	return len(e.active)
 }
 
+// underWay counts this engine's runs and its pass.
+func (e *Engine) underWay() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.active)
+}
+
+// carries reports whether this engine has yet to record a run's verdict.
+func (e *Engine) carries(runID string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.active[runID] != nil
+}
+
 // keepAwake holds or releases the machine. The caller holds e.mu.
 func (e *Engine) keepAwake() {
 	mode := e.file().KeepAwake
@@ -75,67 +90,36 @@ func (e *Engine) keepAwake() {
 
 func (e *Engine) launch(file *config.File, start queue.Start) {
 	ctx, stop := context.WithCancelCause(context.Background())
-	a := &active{engine: e, stop: stop}
 	j := start.Job
-	if j.Agent != nil && !j.Window.IsZero() && !queue.Attended(start.Trigger) {
-		a.window, a.closes = j.Window, schedule.WindowCloses(j.Window, queue.Zone(file, j), *start.StartedAt)
-	}
+	a := &active{engine: e, stop: stop, job: j}
 	e.enter(start.ID, a)
 	go func() {
 		defer e.leave(start.ID)
 		defer stop(nil)
-		if !a.closes.IsZero() {
-			defer time.AfterFunc(time.Until(a.closes), a.closeWindow).Stop()
-		}
 		if e.serving() && (j.Agent != nil || e.log.IsLevelEnabled(logrus.DebugLevel)) {
 			e.log.WithFields(logrus.Fields{"job": j.Name, "run": start.ID, "trigger": string(start.Trigger)}).Info("started")
+		}
+		var log *shipment
+		stopShipping := func() {}
+		if e.fleet != nil {
+			log = &shipment{store: e.store, logs: e.setup.Logs, runID: start.ID, kind: start.Kind, names: redact.Steps(j, nil)}
+			stopShipping = log.follow()
 		}
 		var ending queue.Ending
 		if e.takeTask(start) {
 			ending = e.setup.Run(ctx, runner.Work{Start: start, File: file, Journal: a})
 		}
-		e.settle(start, ending)
+		stopShipping()
+		if start.EndedAt == nil {
+			start.EndedAt = new(time.Now().Truncate(time.Millisecond))
+		}
+		e.settle(j, verdict{e.share(j, *start.Record), ending}, log)
 	}()
-}
-
-func (a *active) closeWindow() {
-	a.stop(job.Skip(job.ReasonWindow, "It was interrupted when its window, %s, closed.", a.window).Err())
-}
-
-// patience is how long a stopping engine keeps trying to record a verdict.
-// After that the run reads as interrupted, like any whose owner died.
-const patience = 30 * time.Second
-
-// settle records the verdict, and keeps trying while the database refuses.
-func (e *Engine) settle(start queue.Start, ending queue.Ending) {
-	e.mu.Lock()
-	urgent := e.running() == 1 || queue.Attended(start.Trigger)
-	e.mu.Unlock()
-	for waited := time.Duration(0); ; {
-		_, err := e.apply(urgent, func(q *queue.Queue) error {
-			record := *start.Record
-			q.Settle(start.Job, &record, ending)
-			return nil
-		})
-		if err == nil {
-			e.chores.written.Add(start.Size())
-			return
-		}
-		e.log.WithError(err).WithField("run", start.ID).Error("Cannot record the verdict; trying again")
-		e.mu.Lock()
-		if e.halted != nil {
-			waited += afterError
-		}
-		e.mu.Unlock()
-		if waited > patience {
-			return
-		}
-		time.Sleep(afterError)
-	}
 }
 
 // Note saves the record in the background. Only the newest is written.
 func (a *active) Note(r store.Record, allowance *job.Allowance) {
+	r = a.engine.share(a.job, r)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.latest, a.allowance = r, allowance; !a.noting {
@@ -147,6 +131,7 @@ func (a *active) Note(r store.Record, allowance *job.Allowance) {
 
 // Save returns once the record is on disk.
 func (a *active) Save(r store.Record) error {
+	r = a.engine.share(a.job, r)
 	a.mu.Lock()
 	a.latest = r
 	a.mu.Unlock()
@@ -175,8 +160,7 @@ func (a *active) write(urgent bool) error {
 	return nil
 }
 
-// obeyStops stops the runs that someone has asked to stop, here or in another
-// process, and those whose window closed while the machine slept.
+// obeyStops stops the runs that someone has asked to stop, here or in another process.
 func (e *Engine) obeyStops() {
 	e.mu.Lock()
 	running := e.running()
@@ -186,14 +170,12 @@ func (e *Engine) obeyStops() {
 	}
 	var stops map[string]job.Verdict
 	// After a failure the requests are still there for the next look.
-	_ = e.store.Read(e.life, func(tx *store.Tx) error { stops = tx.Stops(e.place.Owner); return nil })
+	_ = e.store.Read(e.life, func(tx *store.Tx) error { stops = tx.Stops(e.here().Owner); return nil })
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for id, a := range e.active {
 		if verdict, asked := stops[id]; asked {
 			a.stop(verdict.Err())
-		} else if a != nil && !a.closes.IsZero() && time.Now().After(a.closes) {
-			a.closeWindow()
 		}
 	}
 }
@@ -212,13 +194,7 @@ func (e *Engine) halt() {
 
 // drain returns when nothing is under way. The engine must be stopping.
 func (e *Engine) drain() {
-	for {
-		e.mu.Lock()
-		left := len(e.active)
-		e.mu.Unlock()
-		if left == 0 {
-			return
-		}
+	for e.underWay() > 0 {
 		<-e.idle
 	}
 }

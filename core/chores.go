@@ -1,7 +1,9 @@
 package core
 
 import (
+	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"example.com/orchestrator/core/queue"
 	"example.com/orchestrator/core/retain"
 	"example.com/orchestrator/core/service"
+	"example.com/orchestrator/core/store"
 )
 
 // chores is the work that no slot should wait for. The loop starts it after a
@@ -92,6 +95,12 @@ func (e *Engine) quickChores() {
 		e.log.Info("Found the stop file")
 		e.Stop(false)
 	}
+	if !e.leased() {
+		return
+	}
+	if e.unplanned.Swap(false) {
+		e.replan()
+	}
 	e.obeyStops()
 	abandoned, err := e.abandonDead()
 	if err != nil && e.life.Err() == nil {
@@ -101,20 +110,57 @@ func (e *Engine) quickChores() {
 		e.chores.hasten(&e.chores.slow)
 		e.kick()
 	}
-	e.outbox.Deliver(e.life, e.file())
+	e.deliver()
+}
+
+// deliver waits for a lease, without which no plugin starts.
+func (e *Engine) deliver() {
+	if e.leased() {
+		e.outbox.Deliver(e.life, e.file())
+	}
 }
 
 func (e *Engine) slowChores() {
+	err := e.recordKept()
 	e.cleanUpLeftovers(e.life)
-	removed, err := retain.Prune(e.life, e.store, e.setup.Runner, e.file())
-	if err != nil && e.life.Err() == nil {
-		e.log.WithError(err).Error("Cannot prune the history")
+	if e.fleet != nil {
+		err = errors.Join(err, e.shipLeftovers(e.life))
 	}
-	if removed > 0 {
-		e.log.WithField("runs", removed).Debug("Pruned the history")
+	// A run's files and transcripts are on its machine, so that is the one to prune it.
+	err = errors.Join(err, e.prune(e.life, func(r *store.Record) bool { return e.fleet == nil || r.Machine == e.place.Machine }))
+	if err != nil && e.life.Err() == nil {
+		e.log.WithError(err).Error("Cannot tidy the history")
 	}
 	e.alertOfToken()
 	e.alertOfBrokenFile()
+}
+
+func (e *Engine) prune(ctx context.Context, ours func(*store.Record) bool) error {
+	removed, err := retain.PruneSome(ctx, e.store, e.setup.Runner, e.file(), ours)
+	if removed > 0 {
+		e.log.WithField("runs", removed).Debug("Pruned the history")
+	}
+	return err
+}
+
+// tidyFleet does the chores that are no one machine's.
+func (e *Engine) tidyFleet(ctx context.Context) error {
+	present := map[string]bool{}
+	_, err := e.apply(false, func(q *queue.Queue) error {
+		for _, n := range q.Tx().Nodes() {
+			if q.Tx().Now.Sub(n.Expires) > forgetAfter {
+				q.Tx().DeleteNode(n.ID)
+			} else if n.Role != store.Guest {
+				present[n.Machine] = true
+			}
+		}
+		cancelUnknown(q)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return e.prune(ctx, func(r *store.Record) bool { return !present[r.Machine] })
 }
 
 // alertOfToken gives a month's notice of a stored token's end.

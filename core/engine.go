@@ -22,6 +22,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/sirupsen/logrus"
 
 	"example.com/orchestrator/core/awake"
@@ -47,7 +48,11 @@ type Options struct {
 	Env []string
 	// Labels are matched against runs_on, besides the OS and the host's name.
 	Labels []string
-	Log    *logrus.Logger
+	// Worker makes Serve run a fleet's jobs without claiming slots.
+	Worker bool
+	// Fleet connects to the database that [fleet] names. To allow fleets, set it to fleet.Open.
+	Fleet func(ctx context.Context, url string, log *logrus.Logger) (Fleet, error)
+	Log   *logrus.Logger
 	// Reading opens the history even if the file is broken, and starts no
 	// plugin. Such an engine can report, pause and cancel, but runs nothing.
 	Reading bool
@@ -69,10 +74,20 @@ type Engine struct {
 	place   queue.Place
 	outbox  outbox.Outbox
 	awake   *awake.Lock
+	// current is place with the owner of the present lease.
+	current atomic.Pointer[queue.Place]
+
+	// fleet is nil for a machine on its own, and then the rest of this group is idle.
+	fleet  Fleet
+	lease  lease
+	clock  clock
+	copies atomic.Pointer[string]
 
 	// loaded is the file in force. reloading serialises changes to it.
 	loaded    atomic.Pointer[loaded]
 	reloading sync.Mutex
+	// unplanned asks the chores to put the file in force again.
+	unplanned atomic.Bool
 
 	// life ends when the engine is closed, and background counts what it covers.
 	life       context.Context
@@ -83,6 +98,8 @@ type Engine struct {
 	kicked     chan struct{}
 	dueNext    atomic.Int32
 	chores     chores
+	// doubtful is what a pass admitted before its commit failed. It belongs to the loop.
+	doubtful []admitted
 
 	mu sync.Mutex
 	// since is when Serve began; zero while the engine does not serve.
@@ -114,16 +131,14 @@ func Open(o Options) (*Engine, error) {
 		active: map[string]*active{}, waiters: map[string][]chan struct{}{}, inboxes: map[string]*taskFolder{},
 	}
 	e.life, e.end = context.WithCancel(context.Background())
-	e.loaded.Store(newLoaded(s.File, s.Broken))
+	e.loaded.Store(newLoaded(s.File, s.Broken, s.Named()))
 	s.File = nil // Reloads replace it, and it may be large.
-	if err := e.openStore(); err != nil {
-		e.awake.Close()
-		s.Close()
-		return nil, err
+	if err := e.open(); err != nil {
+		return nil, errors.Join(err, e.release())
 	}
-	e.place = e.newPlace()
 	e.outbox = outbox.Outbox{
-		Sender: outbox.Sender{Plugins: s.Plugins, Environ: s.Environ}, Store: e.store, Log: e.log, Owner: e.place.Owner, Alive: e.alive,
+		Sender: outbox.Sender{Plugins: s.Plugins, Environ: s.Environ}, Store: e.store, Log: e.log,
+		Owner: e.place.Owner, Alive: e.alive, Shared: e.place.Fleet,
 	}
 	e.startLoop = sync.OnceFunc(func() {
 		e.timer = schedule.NewTimer(func() { s.Pool.Warm(int(e.dueNext.Load())) }, e.kick)
@@ -132,24 +147,55 @@ func Open(o Options) (*Engine, error) {
 	return e, nil
 }
 
-func (e *Engine) openStore() (err error) {
+// open opens the history, and takes this process's place in it.
+func (e *Engine) open() error {
 	if err := disk.Private(e.StateDir()); err != nil {
 		return err
 	}
-	path := filepath.Join(e.StateDir(), setup.Database)
-	_, missing := os.Stat(path)
-	if e.store, err = store.OpenSQLite(e.life, path); err != nil {
+	database, err := e.fleetDatabase()
+	machine := hostName()
+	switch {
+	case err != nil:
+	case !database.IsZero():
+		machine, err = e.openFleet(database, machine)
+	case e.options.Worker:
+		err = invalid(`a worker needs a fleet; add to the file:  [fleet] database = { secret = "database" }  or, on one machine, use: orchestrator serve`)
+	default:
+		err = e.openSQLite()
+	}
+	if err != nil {
 		return err
 	}
-	if errors.Is(missing, fs.ErrNotExist) {
+	e.place = e.newPlace(machine)
+	e.current.Store(&e.place)
+	if e.options.Reading {
+		return nil
+	}
+	if err := e.setup.Remember(); err != nil {
+		return fmt.Errorf("noting the state folder: %w", err)
+	}
+	if e.fleet == nil {
+		return nil
+	}
+	e.warnOfHistory()
+	e.lease.id, e.lease.role = e.place.Owner, store.Guest
+	return e.join()
+}
+
+func (e *Engine) openSQLite() (err error) {
+	path := filepath.Join(e.StateDir(), setup.Database)
+	_, missing := os.Stat(path)
+	if e.store, err = store.OpenSQLite(e.life, path); err == nil && errors.Is(missing, fs.ErrNotExist) {
 		e.log.Warnf("Starting a new history and ledger in %s. Budgets count from zero; to keep an earlier ledger, name its folder in state_dir", e.StateDir())
 	}
-	if !e.options.Reading {
-		if err := e.setup.Remember(); err != nil {
-			return errors.Join(fmt.Errorf("noting the state folder: %w", err), e.store.Close())
-		}
-	}
-	return nil
+	return err
+}
+
+// lock keeps other processes of this state folder out until unlock is called.
+func (e *Engine) lock(ctx context.Context, name string) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(e.StateDir(), name))
+	_, err = lock.TryLockContext(ctx, pollEvery/10)
+	return func() { _ = lock.Close() }, err // Exiting releases it too.
 }
 
 // StateDir is the folder that holds the history, logs and secrets.
@@ -171,13 +217,23 @@ func (e *Engine) Close() error {
 		_, err = e.apply(true, func(q *queue.Queue) error { q.Leave(); return nil })
 		giveUp := time.AfterFunc(flushTime, e.end)
 		e.stopChores()
-		e.outbox.Deliver(e.life, e.file())
+		e.deliver()
 		e.outbox.Wait()
 		giveUp.Stop()
 	}
-	e.end()
+	return errors.Join(err, e.release())
+}
+
+func (e *Engine) release() error {
+	e.resign()
 	e.background.Wait()
 	e.awake.Close()
 	e.setup.Close()
-	return errors.Join(err, e.store.Close())
+	switch {
+	case e.fleet != nil:
+		return e.fleet.Close()
+	case e.store != nil:
+		return e.store.Close()
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -37,6 +38,7 @@ func signal(c chan struct{}) {
 func (e *Engine) loop() {
 	defer e.timer.Stop()
 	var last time.Time
+	var failure string
 	for {
 		var poll <-chan time.Time
 		if !e.serving() {
@@ -48,19 +50,24 @@ func (e *Engine) loop() {
 		case <-e.kicked:
 		case <-poll:
 		}
-		l, now := e.loaded.Load(), time.Now().Round(0)
+		l, now := e.loaded.Load(), e.clock.now()
 		if l.plan != nil && now.Before(last.Add(-time.Minute)) {
 			e.log.Warnf("The clock went back by %s", text.Duration(last.Sub(now)))
 			l.plan.reset()
 		}
 		last = now
 		if err := e.pass(l, now); err != nil {
-			e.log.WithError(err).Error("Cannot start runs; trying again")
+			if failure != err.Error() {
+				failure = err.Error()
+				e.log.WithError(err).Error("Cannot start runs; trying again")
+			}
 			select {
 			case <-e.life.Done():
 			case <-time.After(afterError):
 				e.kick()
 			}
+		} else {
+			failure = ""
 		}
 		e.startChores()
 	}
@@ -69,7 +76,7 @@ func (e *Engine) loop() {
 // pass claims the slots that have come and starts the runs that may start.
 func (e *Engine) pass(l *loaded, now time.Time) error {
 	// A pass counts as a run, so that a stop cannot miss one that it admits.
-	if !e.enter(passID, nil) {
+	if !e.leased() || !e.enter(passID, nil) {
 		return nil
 	}
 	defer e.leave(passID)
@@ -80,11 +87,18 @@ func (e *Engine) pass(l *loaded, now time.Time) error {
 	}
 	due := slots.due(now, atOnce)
 	next, more := make([]time.Time, len(due)), false
+	var confirmed []admitted
+	var started []queue.Start
 	effects, err := e.applyTo(l.File, true, func(q *queue.Queue) error {
+		if e.fleet != nil && !holds(q.Tx(), e.here().Owner) {
+			return errLapsed
+		}
+		confirmed = e.confirm(q.Tx())
 		for i, j := range due {
 			next[i] = q.Claim(j)
 		}
 		more = q.Admit(atOnce)
+		started = q.Started
 		return nil
 	})
 	for i, j := range due {
@@ -94,7 +108,14 @@ func (e *Engine) pass(l *loaded, now time.Time) error {
 		slots.add(j, next[i])
 	}
 	if err != nil {
+		for _, start := range started {
+			e.doubtful = append(e.doubtful, admitted{l.File, start})
+		}
 		return err
+	}
+	e.doubtful = nil
+	for _, a := range confirmed {
+		e.launch(a.file, a.Start)
 	}
 	if more || len(due) == atOnce {
 		e.kick()
@@ -105,8 +126,26 @@ func (e *Engine) pass(l *loaded, now time.Time) error {
 		at, jobs = wake, 1
 	}
 	e.dueNext.Store(int32(min(jobs, l.MaxCommands)))
-	e.timer.Set(at)
+	e.timer.Set(e.clock.local(at))
 	return nil
+}
+
+type admitted struct {
+	file *config.File
+	queue.Start
+}
+
+// confirm returns the doubtful runs that were admitted after all: a commit may
+// succeed although its answer is lost.
+func (e *Engine) confirm(tx *store.Tx) (confirmed []admitted) {
+	for _, a := range e.doubtful {
+		r := tx.Run(a.ID)
+		if r != nil && r.Status == job.Running && r.Owner == e.here().Owner && r.StartedAt.Equal(*a.StartedAt) &&
+			!slices.ContainsFunc(confirmed, func(other admitted) bool { return other.ID == a.ID }) {
+			confirmed = append(confirmed, a)
+		}
+	}
+	return confirmed
 }
 
 // apply runs rules in a transaction under the file in force, and acts on what
@@ -125,13 +164,23 @@ func (e *Engine) applyTo(file *config.File, urgent bool, rules func(*queue.Queue
 		write = e.store.Write
 	}
 	var q *queue.Queue
+	var others []string
+	sent := time.Now()
 	err := write(func(tx *store.Tx) error {
-		q = queue.In(tx, file, &e.place)
+		if e.fleet != nil {
+			e.clock.observe(tx, sent)
+		}
+		q = queue.In(tx, file, e.here())
 		q.Serving = serving
-		return rules(q)
+		err := rules(q)
+		others = e.toWake(q)
+		return err
 	})
 	if err != nil {
 		return queue.Effects{}, err
+	}
+	if len(others) > 0 {
+		e.fleet.Wake(others)
 	}
 	for _, start := range q.Started {
 		e.launch(file, start)

@@ -19,6 +19,7 @@ import (
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/process"
 	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/redact"
 	"example.com/orchestrator/core/store"
 )
 
@@ -26,22 +27,44 @@ import (
 // its spend might not be recorded.
 const leastFree = 64 << 20
 
-// newPlace describes this process and machine to the rules.
-func (e *Engine) newPlace() queue.Place {
+func hostName() string {
 	host, _ := os.Hostname() // A machine without a name still runs jobs.
-	host = strings.ToLower(cmp.Or(host, "localhost"))
-	return queue.Place{
-		Owner: fmt.Sprintf("%s %d %s", host, e.self.PID, e.self.Start), Machine: host,
-		Labels: append([]string{runtime.GOOS, host}, e.options.Labels...),
-		Needs:  e.needs, Unfit: e.unfit, Definition: e.definition,
-	}
+	return strings.ToLower(cmp.Or(host, "localhost"))
 }
 
+// newPlace describes this process and machine to the rules.
+func (e *Engine) newPlace(machine string) queue.Place {
+	place := queue.Place{
+		Owner: fmt.Sprintf("%s %d %s", machine, e.self.PID, e.self.Start), Machine: machine, Fleet: e.fleet != nil,
+		Needs: e.needs, Unfit: e.unfit, Definition: e.definition,
+	}
+	if place.Fleet {
+		place.Owner = job.NewID()
+	}
+	for _, label := range append([]string{runtime.GOOS, hostName(), machine}, e.options.Labels...) {
+		if !store.HasLabel(place.Labels, label) {
+			place.Labels = append(place.Labels, label)
+		}
+	}
+	return place
+}
+
+// here is the place under which this engine starts runs now.
+func (e *Engine) here() *queue.Place { return e.current.Load() }
+
 // alive reports whether the process that owns a run is still there.
-func (e *Engine) alive(_ *store.Tx, owner string) bool {
+func (e *Engine) alive(tx *store.Tx, owner string) bool {
+	if e.fleet != nil {
+		return e.aliveInFleet(tx, owner)
+	}
+	return owner == e.place.Owner || aliveHere(owner)
+}
+
+// aliveHere is alive for the owners of a machine on its own.
+func aliveHere(owner string) bool {
 	fields := strings.SplitN(owner, " ", 3)
-	if owner == e.place.Owner || len(fields) < 3 {
-		return owner == e.place.Owner
+	if len(fields) < 3 {
+		return false
 	}
 	pid, err := strconv.Atoi(fields[1])
 	return err == nil && process.Identity{PID: pid, Start: fields[2]}.Alive()
@@ -86,7 +109,9 @@ func (e *Engine) definition(tx *store.Tx, j *job.Job) string {
 	}
 	settings := config.Snapshot(j)
 	data, _ := json.Marshal(settings) // Strings cannot fail.
-	digests[j] = fmt.Sprintf("%.8x", sha256.Sum256(data))
+	if digests[j] = fmt.Sprintf("%.8x", sha256.Sum256(data)); e.fleet != nil {
+		settings = redact.Settings(settings)
+	}
 	tx.SaveDefinition(digests[j], settings)
 	return digests[j]
 }

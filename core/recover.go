@@ -2,14 +2,12 @@ package core
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
-
-	"github.com/gofrs/flock"
 
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/process"
 	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/redact"
 	"example.com/orchestrator/core/store"
 )
 
@@ -22,7 +20,9 @@ func (e *Engine) abandonDead() (found bool, err error) {
 		dead = slices.DeleteFunc(tx.Owners(), func(owner string) bool { return e.alive(tx, owner) })
 		for _, owner := range dead {
 			for _, r := range tx.Owned(owner) {
-				runIDs = append(runIDs, r.ID)
+				if e.fleet == nil || r.Machine == e.place.Machine {
+					runIDs = append(runIDs, r.ID)
+				}
 			}
 		}
 		return nil
@@ -33,9 +33,16 @@ func (e *Engine) abandonDead() (found bool, err error) {
 	if killed := process.Sweep(runIDs); killed > 0 {
 		e.log.WithField("processes", killed).Warn("Killed what interrupted runs had left running")
 	}
+	if err := e.recordKept(); err != nil {
+		return true, err
+	}
 	_, err = e.apply(true, func(q *queue.Queue) error {
 		for _, owner := range dead {
-			q.Abandon(owner)
+			// In a fleet it may have renewed its lease since.
+			if !e.alive(q.Tx(), owner) {
+				q.Abandon(owner)
+				dismiss(q.Tx(), owner)
+			}
 		}
 		return nil
 	})
@@ -53,11 +60,11 @@ func (e *Engine) cleanUpLeftovers(ctx context.Context) {
 
 func (e *Engine) cleanUp(ctx context.Context, id string) error {
 	// A resume, the chores and other processes must not clean up the same run at once.
-	lock := flock.New(filepath.Join(e.StateDir(), "cleanup.lock"))
-	if _, err := lock.TryLockContext(ctx, pollEvery); err != nil {
+	unlock, err := e.lock(ctx, "cleanup.lock")
+	if err != nil {
 		return err
 	}
-	defer lock.Close() //nolint:errcheck // Exiting releases it too.
+	defer unlock()
 	var r *store.Record
 	if err := e.store.Read(ctx, func(tx *store.Tx) error { r = tx.Run(id); return nil }); err != nil {
 		return err
@@ -65,10 +72,13 @@ func (e *Engine) cleanUp(ctx context.Context, id string) error {
 	if r == nil {
 		r = &store.Record{Run: job.Run{ID: id, Verdict: job.Verdict{Status: job.Canceled}}}
 	}
-	if !r.Status.Ended() {
+	if !r.Status.Ended() || e.fleet != nil && (e.carries(id) || !e.leased()) {
 		return nil
 	}
 	failure := e.setup.Recover(ctx, r, e.file().Zone)
+	if e.fleet != nil {
+		redact.Steps(e.file().Lookup(r.Job), &r.Run).Run(&r.Run)
+	}
 	if err := e.store.Write(func(tx *store.Tx) error { tx.Update(r, r.Status); return nil }); err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/job"
@@ -29,13 +28,13 @@ type loaded struct {
 	digests map[*job.Job]string
 }
 
-func newLoaded(file *config.File, broken error) *loaded {
-	return &loaded{File: file, broken: broken, stamp: stamp(file), digests: map[*job.Job]string{}}
+func newLoaded(file *config.File, broken error, named []string) *loaded {
+	return &loaded{File: file, broken: broken, stamp: stamp(named), digests: map[*job.Job]string{}}
 }
 
-func stamp(file *config.File) (sum [sha256.Size]byte) {
+func stamp(named []string) (sum [sha256.Size]byte) {
 	hash := sha256.New()
-	for _, path := range file.Named {
+	for _, path := range named {
 		if info, err := os.Stat(path); err == nil {
 			fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
 		}
@@ -47,7 +46,7 @@ func stamp(file *config.File) (sum [sha256.Size]byte) {
 // Refresh reloads a file that was saved too recently for the watcher to have
 // told, so that a command sees what the user has just written.
 func (e *Engine) Refresh() {
-	if l := e.loaded.Load(); !e.options.Reading && stamp(l.File) != l.stamp {
+	if l := e.loaded.Load(); !e.options.Reading && stamp(e.setup.Named()) != l.stamp {
 		e.reload()
 	}
 }
@@ -57,15 +56,18 @@ func (e *Engine) reload() {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
 	old := e.loaded.Load()
-	kept := *old
-	kept.stamp = stamp(old.File)
+	kept, named := *old, e.setup.Named()
+	kept.stamp = stamp(named)
 	file, err := e.setup.Reload()
+	if !slices.Equal(named, e.setup.Named()) {
+		kept.stamp = stamp(e.setup.Named())
+	}
 	if err == nil && file.Digest != old.Digest {
-		l := newLoaded(file, nil)
-		if slices.Equal(file.Named, old.Named) {
-			l.stamp = kept.stamp
-		}
-		if err = e.install(l); err == nil {
+		l := newLoaded(file, nil, nil)
+		l.stamp = kept.stamp
+		if err = e.install(l); err != nil {
+			e.unplanned.Store(true) // The fault is the database's, and may pass.
+		} else {
 			e.log.Infof("Reloaded %s: %s", file.Path, text.Count(len(file.Jobs), "job"))
 			e.warnOfRestart(old.File, file)
 			return
@@ -81,6 +83,18 @@ func (e *Engine) reload() {
 	}
 }
 
+// replan puts the file in force again, after the database has failed or another copy has changed.
+func (e *Engine) replan() {
+	if e.loaded.Load().broken != nil {
+		e.reload()
+	}
+	e.reloading.Lock()
+	defer e.reloading.Unlock()
+	if e.install(new(*e.loaded.Load())) != nil {
+		e.unplanned.Store(true)
+	}
+}
+
 func (e *Engine) warnOfRestart(old, file *config.File) {
 	if old.StateDir != file.StateDir || old.Web.Listen != file.Web.Listen || fmt.Sprint(old.Fleet) != fmt.Sprint(file.Fleet) {
 		e.log.Warn("Changes to state_dir, [web] listen and [fleet] take effect when the daemon is restarted")
@@ -89,7 +103,7 @@ func (e *Engine) warnOfRestart(old, file *config.File) {
 
 // install puts a file in force. The caller holds e.reloading.
 func (e *Engine) install(l *loaded) (err error) {
-	if e.serving() {
+	if e.serving() && !e.options.Worker {
 		if l.plan, err = e.newPlan(l.File); err != nil {
 			return err
 		}
@@ -113,7 +127,11 @@ const adoptAtOnce = 100
 // newPlan makes the cursors follow the file and finds each job's next slot.
 func (e *Engine) newPlan(file *config.File) (*plan, error) {
 	var cursors map[string]store.Cursor
-	if err := e.store.Read(context.Background(), func(tx *store.Tx) error { cursors = tx.Cursors(); return nil }); err != nil {
+	var upheld func(*job.Job, store.Cursor) bool
+	if err := e.store.Read(context.Background(), func(tx *store.Tx) error {
+		cursors, upheld = tx.Cursors(), e.upheld(tx, file)
+		return nil
+	}); err != nil {
 		return nil, err
 	}
 	var changed []*job.Job
@@ -127,6 +145,7 @@ func (e *Engine) newPlan(file *config.File) (*plan, error) {
 			changed = append(changed, j)
 		}
 	}
+	changed = slices.DeleteFunc(changed, func(j *job.Job) bool { return upheld(j, cursors[j.Name]) })
 	for jobs := range slices.Chunk(changed, adoptAtOnce) {
 		_, err := e.applyTo(file, true, func(q *queue.Queue) error {
 			for _, j := range jobs {
@@ -139,10 +158,10 @@ func (e *Engine) newPlan(file *config.File) (*plan, error) {
 		}
 	}
 
-	p, now := &plan{}, time.Now()
+	p, now := &plan{}, e.clock.now()
 	for _, j := range file.Jobs {
 		switch cursor := cursors[j.Name]; {
-		case cursor.Schedule == "":
+		case cursor.Schedule == "" || cursor.Schedule != queue.Rhythm(j):
 		case cursor.Handled.After(now):
 			p.add(j, now) // The clock was set back, which Claim deals with.
 		default:

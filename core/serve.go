@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/sirupsen/logrus"
 
 	"example.com/orchestrator/core/claude"
 	"example.com/orchestrator/core/config"
@@ -31,13 +31,19 @@ func (e *Engine) Serve(ctx context.Context) error {
 	if err := e.mayRun(); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(e.StateDir(), "daemon.lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return fmt.Errorf("locking the state folder: %w", err)
-	} else if !locked {
+	// A child of a daemon that was killed just now may hold its lock for a moment.
+	waiting, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	unlock, err := e.lock(waiting, "daemon.lock")
+	switch {
+	case ctx.Err() != nil && err != nil:
+		return nil
+	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("%w %s; see it with `orchestrator status`, or end it with `orchestrator stop`", ErrServing, e.StateDir())
+	case err != nil:
+		return fmt.Errorf("locking the state folder: %w", err)
 	}
-	defer lock.Close() //nolint:errcheck // Exiting releases it too.
+	defer unlock()
 
 	service.TakeStopFile(e.StateDir()) // One that was left for an earlier daemon must not stop this one.
 	stopped := make(chan struct{}, 1)
@@ -52,7 +58,7 @@ func (e *Engine) Serve(ctx context.Context) error {
 
 	watching, stopWatching := context.WithCancel(e.life)
 	defer stopWatching()
-	e.background.Go(func() { _ = config.Watch(watching, func() []string { return e.file().Named }, e.reload) }) // It polls if it must.
+	e.background.Go(func() { _ = config.Watch(watching, e.setup.Named, e.reload) }) // It polls if it must.
 	e.background.Go(func() { e.warnOfAgents(watching) })
 	<-stopped
 	return nil
@@ -60,8 +66,16 @@ func (e *Engine) Serve(ctx context.Context) error {
 
 // takeOver settles what an earlier daemon left, and then starts on the slots.
 func (e *Engine) takeOver() error {
+	if err := e.recordKept(); err != nil {
+		return err
+	}
 	if _, err := e.abandonDead(); err != nil {
 		return err
+	}
+	if e.fleet != nil {
+		if err := e.enlist(); err != nil {
+			return err
+		}
 	}
 	e.reloading.Lock()
 	err := e.install(new(*e.loaded.Load()))
@@ -71,7 +85,9 @@ func (e *Engine) takeOver() error {
 	}
 	file := e.file()
 	_, err = e.apply(true, func(q *queue.Queue) error {
-		q.Expire()
+		if e.alone(q.Tx()) {
+			q.Expire()
+		}
 		for _, j := range file.Jobs {
 			if s := file.Schedule(j); s != nil && s.Reboot() && j.Enabled && e.place.Takes(j) {
 				q.Reboot(j, process.BootID())
@@ -85,7 +101,11 @@ func (e *Engine) takeOver() error {
 	if err != nil {
 		return err
 	}
-	e.log.WithField("state", e.StateDir()).Infof("Serving %s: %s", file.Path, text.Count(len(file.Jobs), "job"))
+	fields := logrus.Fields{"state": e.StateDir()}
+	if e.fleet != nil {
+		fields["machine"], fields["labels"], fields["schedules"] = e.place.Machine, strings.Join(e.place.Labels, ","), !e.options.Worker
+	}
+	e.log.WithFields(fields).Infof("Serving %s: %s", file.Path, text.Count(len(file.Jobs), "job"))
 	e.startLoop()
 	return nil
 }

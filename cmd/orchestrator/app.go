@@ -16,6 +16,7 @@ import (
 	"example.com/orchestrator/core/api"
 	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/control"
+	"example.com/orchestrator/core/fleet"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/setup"
 	"example.com/orchestrator/core/text"
@@ -54,6 +55,12 @@ func (a *app) load(o setup.Options) (s *setup.Setup, err error) {
 	return a.setup, err
 }
 
+// open opens the file's engine in this process.
+func (a *app) open(o core.Options) (*core.Engine, error) {
+	o.Config, o.StateDir, o.Fleet = a.config, a.stateDir, fleet.Open
+	return core.Open(o)
+}
+
 // use is what a command will do with its client.
 type use bool
 
@@ -68,7 +75,7 @@ func (a *app) connect(ctx context.Context, u use) (*api.Client, error) {
 	if !errors.Is(err, control.ErrDown) {
 		return client, err
 	}
-	a.engine, err = core.Open(core.Options{Config: a.config, StateDir: a.stateDir, Log: a.quietLog(), Reading: bool(u), Ended: a.ended})
+	a.engine, err = a.open(core.Options{Log: a.quietLog(), Reading: bool(u), Ended: a.ended})
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -20,17 +21,18 @@ import (
 )
 
 type serveOptions struct {
-	supervise                    bool
+	supervise, worker            bool
 	logFile, logFormat, logLevel string
 	envFile                      string
 	labels                       []string
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	var o serveOptions
-	cmd := a.command("serve", "Run the daemon in the foreground", func(cmd *cobra.Command, _ []string) error {
-		return a.serve(cmd.Context(), o)
-	})
+	return a.daemonCommand("serve", "Run the daemon in the foreground", &serveOptions{})
+}
+
+func (a *app) daemonCommand(use, short string, o *serveOptions) *cobra.Command {
+	cmd := a.command(use, short, func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), *o) })
 	flags := cmd.Flags()
 	flags.BoolVar(&o.supervise, "supervise", false, "restart the daemon if it crashes")
 	flags.StringVar(&o.logFile, "log-file", "", "write the daemon's log to this `file`, and rotate it")
@@ -54,6 +56,11 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 			}
 		}()
 	}
+	for _, label := range o.labels {
+		if label == "" || label != strings.TrimSpace(label) || strings.Contains(label, ",") {
+			return usagef("%q is not a label; give one word to each --label, as in: --label gpu --label office", label)
+		}
+	}
 	if o.envFile != "" {
 		if err := service.LoadEnv(o.envFile); err != nil {
 			return usagef("%v", err)
@@ -65,13 +72,18 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 		return a.supervise(ctx, log)
 	}
 
-	server := &http.Server{ReadHeaderTimeout: time.Minute}
-	engine, err := core.Open(core.Options{Config: a.config, StateDir: a.stateDir, Log: log, Labels: o.labels, Ready: func(e *core.Engine) error {
+	server, stopWeb := &http.Server{ReadHeaderTimeout: time.Minute}, func() {}
+	engine, err := a.open(core.Options{Log: log, Labels: o.labels, Worker: o.worker, Ended: verdicts.Count, Ready: func(e *core.Engine) error {
 		listener, err := control.Listen(e.StateDir())
 		if err != nil {
 			return fmt.Errorf("opening the control socket: %w", err)
 		}
-		server.Handler = api.Handler(e)
+		mux := api.Handler(e)
+		stop, err := a.serveWeb(e, mux, log)
+		if err != nil {
+			return errors.Join(err, listener.Close())
+		}
+		server.Handler, stopWeb = mux, stop
 		go server.Serve(listener) //nolint:errcheck // It ends with Shutdown.
 		return nil
 	}})
@@ -79,6 +91,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 		return err
 	}
 	err = engine.Serve(ctx)
+	stopWeb()
 	// Those who wait for a run are answered before the history closes.
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"example.com/orchestrator/core/budget"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/report"
+	"example.com/orchestrator/core/store"
 	"example.com/orchestrator/core/text"
 )
 
@@ -35,7 +37,14 @@ func (a *app) printStatus(s *report.Status) {
 	} else if d != nil {
 		state = fmt.Sprintf("served since %s (pid %d)", screen.Clock(d.Since.Truncate(time.Minute), now), d.PID)
 	}
+	if s.Fleet != nil && s.Daemon == nil {
+		state = "in a fleet, with no daemon on this machine"
+	}
 	a.out.Say(screen.Bold, "%s: %s", s.Config, state)
+	if len(s.Fleet) > 0 {
+		fmt.Fprintln(a.out)
+		a.out.Table([]string{"MACHINE", "ROLE", "STATE", "RUNNING", "FILE", "LABELS"}, nodeRows(s.Fleet, now))
+	}
 
 	var rows [][]screen.Cell
 	agents := false
@@ -57,10 +66,13 @@ func (a *app) printStatus(s *report.Status) {
 
 	if agents {
 		rows = accountRows(s.Budget)
-		for _, c := range s.Credentials {
-			if c.Allowance != nil {
-				rows = append(append(rows, quotaRows("5-hour", c.Allowance.FiveHour, now)...), quotaRows("7-day", c.Allowance.SevenDay, now)...)
+		read := slices.DeleteFunc(slices.Clone(s.Credentials), func(c *store.Credential) bool { return c.Allowance == nil })
+		for _, c := range read {
+			whose := ""
+			if len(read) > 1 {
+				whose = c.Name + ": "
 			}
+			rows = slices.Concat(rows, quotaRows(whose+"5-hour", c.Allowance.FiveHour, now), quotaRows(whose+"7-day", c.Allowance.SevenDay, now))
 		}
 		fmt.Fprintln(a.out)
 		a.out.Table(nil, rows)
@@ -70,6 +82,26 @@ func (a *app) printStatus(s *report.Status) {
 		a.out.Say(screen.Yellow, "! %s", f.Title)
 		a.out.Indent(screen.Plain, "  ", f.Message, f.Remedy)
 	}
+}
+
+func nodeRows(nodes []report.Node, now time.Time) (rows [][]screen.Cell) {
+	for _, n := range nodes {
+		state, file := screen.Cell{Text: n.State}, screen.Cell{Text: "same"}
+		if n.State != "stopping" {
+			state.Text += " since " + screen.Clock(n.Since.Truncate(time.Minute), now)
+		}
+		if n.State != "up" {
+			state.Style = screen.Yellow
+		}
+		if n.Differs {
+			file = screen.Cell{Text: "differs", Style: screen.Yellow}
+		}
+		if n.Here {
+			n.Machine += " (here)"
+		}
+		rows = append(rows, []screen.Cell{{Text: n.Machine}, {Text: string(n.Role)}, state, {Text: fmt.Sprint(n.Running)}, file, {Text: strings.Join(n.Labels, ", ")}})
+	}
+	return rows
 }
 
 func nextOf(j report.JobStatus, now time.Time) string {

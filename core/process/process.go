@@ -139,7 +139,8 @@ func (r *Process) finish() error {
 	return nil
 }
 
-func lapsed() *job.Verdict {
-	return new(job.Fail(job.ReasonInterrupted, "The run was killed because this worker's lease ran out.").
-		Fix("Check the worker's connection to the fleet's database, then run the job again."))
+// Lapsed is the verdict on a run that was killed because the lease ran out.
+func Lapsed() job.Verdict {
+	return job.Fail(job.ReasonInterrupted, "The run was killed because this worker's lease ran out.").
+		Fix("Check the worker's connection to the fleet's database, then run the job again.")
 }

@@ -104,7 +104,7 @@ func (t *tree) wait() (Exit, error) {
 	delete(t.system.trees, t)
 	exit := exitOf(status)
 	if t.lapsed {
-		exit.Stopped = lapsed()
+		exit.Stopped = new(Lapsed())
 	}
 	return exit, nil
 }

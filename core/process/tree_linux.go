@@ -122,7 +122,7 @@ func (t *tree) wait() (Exit, error) {
 	exit := exitOf(syscall.WaitStatus(m.Value))
 	exit.Survivors = m.Value&keeper.Survivors != 0
 	if m.Value&keeper.Lapsed != 0 {
-		exit.Stopped = lapsed()
+		exit.Stopped = new(Lapsed())
 	}
 	return exit, nil
 }

@@ -66,7 +66,7 @@ func (t *tree) wait() (Exit, error) {
 	t.job = 0
 	switch {
 	case code == keeper.LapsedCode:
-		exit.Code, exit.Signal, exit.Stopped = killedCode, "SIGKILL", lapsed()
+		exit.Code, exit.Signal, exit.Stopped = killedCode, "SIGKILL", new(Lapsed())
 	case code == killedCode && t.killed:
 		exit.Signal = "SIGKILL"
 	case code == uint32(windows.STATUS_CONTROL_C_EXIT):

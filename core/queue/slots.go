@@ -99,6 +99,9 @@ func slotClaim(slot time.Time) string { return fmt.Sprintf("slot:%d", slot.UnixM
 func (q *Queue) Reboot(j *job.Job, boot string) {
 	r := newRecord(j, job.TriggerReboot, q.tx.Now)
 	r.Claim, r.Machine, r.Bound = "boot:"+boot, q.place.Machine, true
+	if q.place.Fleet {
+		r.Claim += " " + r.Machine // Containers share their host's boot.
+	}
 	q.offer(j, r)
 }
 

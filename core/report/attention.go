@@ -37,6 +37,9 @@ func (r *Reader) attention(tx *store.Tx, s *Status, standings map[string]store.S
 		found = append(found, Finding{Title: "The daemon is not running", Message: "Nothing starts by itself.",
 			Remedy: "Start it with `orchestrator serve`, or for good with: orchestrator service install"})
 	}
+	if r.Place.Fleet {
+		found = append(found, r.fleetAttention(tx, s)...)
+	}
 	if why := pauses[store.All]; why != "" {
 		found = append(found, Finding{Title: "Every job is paused", Message: why, Remedy: "Let them run again: orchestrator unpause"})
 	}

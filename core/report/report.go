@@ -27,6 +27,9 @@ type Reader struct {
 	Daemon *Daemon
 	Place  *queue.Place
 	Alive  func(tx *store.Tx, owner string) bool
+
+	// copies has the jobs of the other copies of a fleet's file, by digest.
+	copies map[string]map[string]string
 }
 
 // ErrNotFound is a job or a run that does not exist.
@@ -50,6 +53,11 @@ func Refusal(kind error, format string, args ...any) error {
 func (r *Reader) current(tx *store.Tx, record *store.Record) *job.Run {
 	if record.Status == job.Running && !r.Alive(tx, record.Owner) {
 		queue.MarkAbandoned(record, tx.Now)
+	}
+	if j := r.File.Lookup(record.Job); j != nil && record.Status == job.Queued && record.Owner == "" {
+		if why, remedy := r.Stranded(tx, j, record); why != "" {
+			record.Message, record.Remedy = why, remedy
+		}
 	}
 	return &record.Run
 }
@@ -163,6 +171,10 @@ func (r *Reader) History(ctx context.Context, q Query) (runs job.List[*job.Run],
 const MaxChunk = 1 << 20
 
 // Log returns a stretch of a run's log. A negative offset counts from its end.
-func (r *Reader) Log(_ context.Context, run *job.Run, offset int64, limit int) (runlog.Chunk, error) {
-	return r.Setup.Logs.Read(run.ID, offset, min(limit, MaxChunk))
+func (r *Reader) Log(ctx context.Context, run *job.Run, offset int64, limit int) (chunk runlog.Chunk, err error) {
+	if limit = min(limit, MaxChunk); !r.Place.Fleet {
+		return r.Setup.Logs.Read(run.ID, offset, limit)
+	}
+	err = r.Store.Read(ctx, func(tx *store.Tx) error { chunk = tx.Log(run.ID, offset, limit); return nil })
+	return chunk, err
 }

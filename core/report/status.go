@@ -25,6 +25,8 @@ type Status struct {
 	Budget        job.List[budget.Account]    `json:"budget"`
 	Credentials   job.List[*store.Credential] `json:"credentials"`
 	Notifications job.List[store.Backlog]     `json:"notifications"`
+	// Fleet has the daemons that are up or have gone in the last day. It is left out for a machine on its own.
+	Fleet []Node `json:"fleet,omitzero"`
 }
 
 // Daemon is the process that serves the file.
@@ -80,8 +82,11 @@ func (r *Reader) Status(ctx context.Context) (*Status, error) {
 	return s, r.Store.Read(ctx, func(tx *store.Tx) error {
 		s.At = tx.Now
 		cursors, standings, pauses := tx.Cursors(), tx.Standings(), tx.Pauses()
-		live := map[string][]*store.Record{}
-		for _, record := range tx.Live() {
+		all, live := tx.Live(), map[string][]*store.Record{}
+		if r.Place.Fleet {
+			s.Fleet = r.nodes(tx, all)
+		}
+		for _, record := range all {
 			live[record.Job] = append(live[record.Job], record)
 		}
 		s.Jobs = make([]JobStatus, len(r.File.Jobs))

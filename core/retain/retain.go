@@ -18,6 +18,11 @@ const page = 200
 // Prune removes the oldest runs until the rest are within both limits, and
 // returns how many it removed. The ledger is kept apart, so no spend is lost.
 func Prune(ctx context.Context, db *store.Store, rn *runner.Runner, file *config.File) (removed int, err error) {
+	return PruneSome(ctx, db, rn, file, func(*store.Record) bool { return true })
+}
+
+// PruneSome is Prune for a fleet's machine, which leaves the runs that are not its own to others.
+func PruneSome(ctx context.Context, db *store.Store, rn *runner.Runner, file *config.File, ours func(*store.Record) bool) (removed int, err error) {
 	var excess int64
 	if file.RetainSize > 0 {
 		if err := db.Read(ctx, func(tx *store.Tx) error { excess = tx.Size() - file.RetainSize; return nil }); err != nil {
@@ -35,7 +40,9 @@ func Prune(ctx context.Context, db *store.Store, rn *runner.Runner, file *config
 					break
 				}
 				if (excess > 0 || older(*r.EndedAt, file.Retain, tx.Now)) && !needed(tx, r) && !rn.Owes(r.ID) {
-					doomed, excess = append(doomed, r), excess-r.Size()
+					if excess -= r.Size(); ours(r) {
+						doomed = append(doomed, r)
+					}
 				}
 			}
 			return nil

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -49,6 +50,7 @@ type Setup struct {
 
 	options   Options
 	isolating sync.Map // "plugin.action" of those that move a run to its own folder
+	named     atomic.Pointer[[]string]
 }
 
 // Load reads the file. The error for a file with mistakes is a config.Problems.
@@ -102,12 +104,18 @@ func (s *Setup) place(file *config.File) (err error) {
 
 // Reload reads the file again.
 func (s *Setup) Reload() (*config.File, error) {
-	o := config.Options{Explain: s.options.Explain}
+	named := []string{s.options.Config}
+	defer s.named.Store(&named)
+	o := config.Options{Explain: s.options.Explain, Naming: func(path string) { named = append(named, path) }}
 	if !s.options.Reading {
 		o.Actions = s.Actions
 	}
 	return config.Load(s.options.Config, o)
 }
+
+// Named returns the file and those that it named when it was last read, even
+// if that failed: creating a missing one may be what mends it.
+func (s *Setup) Named() []string { return *s.named.Load() }
 
 // Actions asks a plugin what it can do.
 func (s *Setup) Actions(p job.Plugin) (actions []job.Action, err error) {

@@ -42,12 +42,8 @@ func (tx *Tx) History(f Filter) []*Record {
 	case f.Status == "":
 	case !f.Status.Ended():
 		where("status = ? AND ended_at IS NULL", string(f.Status))
-	case f.Job == "":
-		where("status = ? AND ended_at IS NOT NULL", string(f.Status))
-	case f.Status == job.Succeeded:
-		where("status = 'succeeded'")
 	default:
-		where("status = ? AND ended_at IS NOT NULL AND status <> 'succeeded'", string(f.Status))
+		where("status = ? AND ended_at IS NOT NULL", string(f.Status))
 	}
 	found := tx.records("WHERE "+strings.Join(terms, " AND ")+" ORDER BY seq DESC LIMIT ?", append(parameters, int64(f.Limit))...)
 	if f.Brief {
@@ -81,6 +77,7 @@ func (r *Record) Size() int64 { return r.Bytes + int64(len(r.Result)+len(r.Outpu
 func (tx *Tx) Delete(r *Record) {
 	tx.exec("DELETE FROM attempts WHERE run = ?", r.Seq)
 	tx.exec("DELETE FROM steps WHERE run = ?", r.Seq)
+	tx.exec("DELETE FROM log_chunks WHERE run = ?", r.ID)
 	tx.exec("DELETE FROM runs WHERE seq = ?", r.Seq)
 }
 
@@ -90,7 +87,7 @@ func (tx *Tx) Forget() {
 	before := tx.Now.Add(-twoMonths).UnixMilli()
 	tx.exec("DELETE FROM ledger WHERE at < ?", before)
 	tx.exec("DELETE FROM marks WHERE at < ?", before)
-	tx.exec("DELETE FROM definitions WHERE digest NOT IN (SELECT definition FROM runs)")
+	tx.exec("DELETE FROM definitions WHERE digest IN (SELECT digest FROM definitions EXCEPT SELECT definition FROM runs EXCEPT SELECT file FROM nodes)")
 }
 
 func bySeq(records []*Record) []*Record {

@@ -39,6 +39,13 @@ func (s *Store) migrate(ctx context.Context) error {
 		return nil
 	}
 
+	if exclude := s.dialect.Exclude; exclude != nil {
+		release, err := exclude(ctx)
+		if err != nil {
+			return fmt.Errorf("migrating the database: %w", err)
+		}
+		defer release()
+	}
 	types := strings.NewReplacer(s.dialect.Types...)
 	var all []*goose.Migration
 	for i, name := range names {

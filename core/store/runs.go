@@ -47,12 +47,6 @@ func (tx *Tx) Claimed(jobName, claim string) *Record {
 	return first(tx.whole(tx.records("WHERE job = ? AND claim = ? AND claim IS NOT NULL", jobName, claim)))
 }
 
-// Queued returns up to limit waiting runs of a kind, in order, after a Seq.
-func (tx *Tx) Queued(kind job.Kind, after int64, limit int) []*Record {
-	return tx.records("WHERE ended_at IS NULL AND status = 'queued' AND kind = ? AND seq > ? ORDER BY seq LIMIT ?",
-		string(kind), after, int64(limit))
-}
-
 // Running returns the runs of a kind that are under way, without attempts and steps.
 func (tx *Tx) Running(kind job.Kind) []*Record {
 	return tx.records("WHERE ended_at IS NULL AND status = 'running' AND kind = ?", string(kind))

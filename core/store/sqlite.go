@@ -31,10 +31,13 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	}
 	db.SetConnMaxIdleTime(time.Minute)
 	s, err := New(ctx, db, Dialect{
-		Name:   "sqlite3",
-		Types:  []string{"{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{blob}", "BLOB", "{clustered}", "WITHOUT ROWID"},
-		Begin:  []string{"BEGIN IMMEDIATE"},
-		Tables: "SELECT count(*) FROM sqlite_schema WHERE name = ?",
+		Name: "sqlite3",
+		Types: []string{
+			"{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT", "{blob}", "BLOB", "{clustered}", "WITHOUT ROWID", "{random}", "hex(randomblob(16))",
+		},
+		Begin:   "BEGIN IMMEDIATE",
+		Tables:  "SELECT count(*) FROM sqlite_schema WHERE name = ?",
+		Prepare: true,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

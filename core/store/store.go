@@ -6,8 +6,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 )
@@ -19,13 +19,22 @@ type Dialect struct {
 	// Types spells the words in braces in the migrations, as old and new in turn.
 	Types []string
 	// Begin opens a write transaction that excludes every other writer.
-	Begin []string
-	// Clock, if set, selects the database's time in Unix milliseconds.
-	Clock string
+	Begin string
+	// Clock, if set, selects the database's time in Unix milliseconds, and
+	// Started the time when its server started.
+	Clock, Started string
 	// Tables counts the tables with the name given as its parameter.
 	Tables string
 	// Rebind rewrites a query's ? parameters, if the driver needs that.
 	Rebind func(query string) string
+	// Prepare keeps the writer's statements, for a driver that does not.
+	Prepare bool
+	// StrictText means that TEXT takes neither NUL nor invalid UTF-8.
+	StrictText bool
+	// Timeout, if set, gives up on a connection that has been silent for this long.
+	Timeout time.Duration
+	// Exclude, if set, keeps other processes from migrating until release is called.
+	Exclude func(ctx context.Context) (release func(), err error)
 }
 
 // Store is an open database. It is safe for concurrent use.
@@ -86,21 +95,37 @@ func (s *Store) Close() error {
 
 // Read calls fn with a consistent view of the database.
 func (s *Store) Read(ctx context.Context, fn func(*Tx) error) error {
-	options := &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}
-	view, err := s.db.BeginTx(ctx, options)
-	if err != nil {
-		return fmt.Errorf("reading the database: %w", err)
+	return s.apart(ctx, &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead}, fn)
+}
+
+// WriteApart calls fn in a transaction that holds up no other writer in a
+// fleet. It is for what no rule reads, such as logs.
+func (s *Store) WriteApart(ctx context.Context, fn func(*Tx) error) error {
+	return s.apart(ctx, nil, fn)
+}
+
+func (s *Store) apart(ctx context.Context, options *sql.TxOptions, fn func(*Tx) error) error {
+	tx, done := s.newTx(ctx)
+	defer done()
+	view, err := s.db.BeginTx(tx.ctx, options)
+	if !tx.check(err) {
+		return tx.err
 	}
-	defer view.Rollback() //nolint:errcheck // Nothing was written.
-	tx := &Tx{store: s, conn: view, statements: map[string]*sql.Stmt{}}
+	defer view.Rollback() //nolint:errcheck // It has failed, been committed or written nothing.
+	tx.conn = view
 	tx.readClock()
-	return tx.run(fn)
+	if err := tx.run(fn); err != nil || options != nil {
+		return err
+	}
+	tx.check(view.Commit())
+	return tx.err
 }
 
 // Write calls fn in a transaction that excludes all other writers, in every
 // process, and returns once it is on disk. Writes that arrive together share
 // one commit. If one of them fails the others are run again, so fn must not
-// change anything outside the transaction that it could not change twice.
+// change anything outside the transaction that it could not change twice. In a
+// fleet, a write that returns an error may have been committed all the same.
 func (s *Store) Write(fn func(*Tx) error) error { return s.submit(fn, true) }
 
 // WriteSoon is Write for a caller that can wait a few milliseconds, so that a
@@ -162,36 +187,52 @@ func (s *Store) commitLoop() {
 // commit runs a group in one transaction. It returns the index of the write
 // that failed, or -1 if the outcome is that of them all.
 func (s *Store) commit(group []*write) (culprit int, err error) {
+	tx, done := s.newTx(context.Background())
+	defer done()
+	kept := s.writer != nil
+	if s.begin(tx); tx.err != nil && kept && s.writer == nil && tx.ctx.Err() == nil {
+		// The connection had died while it was idle, as when the server restarts.
+		tx.err = nil
+		s.begin(tx)
+	}
+	if tx.err != nil {
+		return -1, tx.err
+	}
+	for i, w := range group {
+		if err := tx.run(w.fn); err != nil {
+			s.rollBack(tx)
+			return i, err
+		}
+	}
+	if tx.exec("COMMIT"); tx.err != nil {
+		s.rollBack(tx)
+	}
+	return -1, tx.err
+}
+
+func (s *Store) begin(tx *Tx) {
 	if s.writer == nil {
-		if s.writer, err = s.db.Conn(context.Background()); err != nil {
-			return -1, fmt.Errorf("writing to the database: %w", err)
+		writer, err := s.db.Conn(tx.ctx)
+		if !tx.check(err) {
+			return
 		}
-		s.statements = map[string]*sql.Stmt{}
-	}
-	tx := &Tx{store: s, conn: s.writer, statements: s.statements}
-	for _, statement := range s.dialect.Begin {
-		tx.exec(statement)
-	}
-	tx.readClock()
-	culprit = -1
-	if tx.err == nil {
-		for i, w := range group {
-			if err = tx.run(w.fn); err != nil {
-				culprit = i
-				break
-			}
+		if s.writer = writer; s.dialect.Prepare {
+			s.statements = map[string]*sql.Stmt{}
 		}
 	}
-	if err == nil {
-		if tx.exec("COMMIT"); tx.err == nil {
-			return -1, nil
-		}
-		err = tx.err
+	tx.conn, tx.statements = s.writer, s.statements
+	tx.exec(s.dialect.Begin)
+	if tx.readClock(); tx.err != nil {
+		s.rollBack(tx)
 	}
-	if _, rollback := s.writer.ExecContext(context.Background(), "ROLLBACK"); rollback != nil {
+}
+
+func (s *Store) rollBack(tx *Tx) {
+	if _, err := s.writer.ExecContext(tx.ctx, "ROLLBACK"); err != nil {
+		// Back in the pool, it might still hold the lock that every writer needs.
+		_ = s.writer.Raw(func(any) error { return driver.ErrBadConn })
 		s.dropWriter()
 	}
-	return culprit, err
 }
 
 func (s *Store) dropWriter() {

@@ -30,7 +30,7 @@ CREATE INDEX runs_job ON runs (job, seq);
 CREATE INDEX runs_live ON runs (status, kind, seq, machine) WHERE ended_at IS NULL;
 CREATE INDEX runs_live_job ON runs (job, status) WHERE ended_at IS NULL;
 CREATE INDEX runs_ended ON runs (status, seq) WHERE ended_at IS NOT NULL;
-CREATE INDEX runs_ended_job ON runs (job, status, seq) WHERE ended_at IS NOT NULL AND status <> 'succeeded';
+CREATE INDEX runs_ended_job ON runs (job, status, seq) WHERE ended_at IS NOT NULL;
 CREATE INDEX runs_task ON runs (job, task, seq) WHERE task <> '';
 
 CREATE TABLE attempts (
@@ -107,4 +107,38 @@ CREATE INDEX deliveries_notifier ON deliveries (notifier, seq, due);
 CREATE TABLE marks (
   name  TEXT PRIMARY KEY,
   at    BIGINT NOT NULL
+);
+
+-- One row, which tells this history from every other when it is imported.
+CREATE TABLE history (
+  id  TEXT NOT NULL
+);
+INSERT INTO history (id) VALUES ({random});
+
+-- The rest stays empty except in a fleet.
+
+CREATE TABLE machines (
+  home  TEXT PRIMARY KEY,
+  name  TEXT NOT NULL UNIQUE
+);
+
+CREATE TABLE nodes (
+  id       TEXT PRIMARY KEY,
+  expires  BIGINT NOT NULL,
+  file     TEXT NOT NULL,
+  detail   TEXT NOT NULL
+);
+
+CREATE TABLE log_chunks (
+  run    TEXT NOT NULL,
+  start  BIGINT NOT NULL,
+  size   BIGINT NOT NULL,
+  data   {blob} NOT NULL,
+  PRIMARY KEY (run, start)
+);
+
+-- How far each part of each imported history has been carried over.
+CREATE TABLE imports (
+  name     TEXT PRIMARY KEY,
+  through  BIGINT NOT NULL
 );
