@@ -245,7 +245,7 @@ func TestLedgerHoldsItsCapsAndLosesNoCharge(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dir, err := os.MkdirTemp(root, "")
 		equal(t, "folder", err, nil)
-		defer os.RemoveAll(dir)
+		defer func() { _ = os.RemoveAll(dir) }()
 		b := &books{caps: map[string]map[string]job.Money{}, running: map[string]*holding{}, inherited: map[string]job.Money{}, seen: seen}
 		b.configure(t)
 		b.world = openWorld(t, dir, b.source)

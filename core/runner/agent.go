@@ -38,7 +38,7 @@ func (r *run) prepareAgent(ctx context.Context) job.Verdict {
 	if r.cli, err = claude.Find(ctx, r.Pool, r.File.Claude, r.Allowed); err != nil {
 		return unlessStopped(ctx, text.Verdict(job.ReasonStartFailed, err))
 	}
-	if r.credential, err = r.Source.Credential(r.Job, r.Billing, r.env); err != nil {
+	if r.credential, err = r.Environ.Credential(r.Job, r.Billing, r.env); err != nil {
 		return text.Verdict(job.ReasonAuth, err)
 	}
 	r.Billing = r.credential.Billing
@@ -185,12 +185,16 @@ func (r *run) moved() bool {
 	return r.Dir != r.Job.Dir
 }
 
+// startUp is longer than file times can be wrong by, and shorter than any CLI takes to start.
+const startUp = 40 * time.Millisecond
+
 // since is when the agent first began on its task. What before steps wrote is not its work.
 func (r *run) since() time.Time {
+	began := time.Now()
 	if attempts := cmp.Or(r.First, &r.Record.Run).Attempts; len(attempts) > 0 {
-		return attempts[0].StartedAt
+		began = attempts[0].StartedAt
 	}
-	return time.Now()
+	return began.Add(startUp)
 }
 
 // Sessions lists the conversations that a run made.

@@ -93,6 +93,14 @@ func TestExpectedFilesAreTheConversationsWork(t *testing.T) {
 	expect(r, "succeeded", 0, "resume", "a")
 }
 
+func TestWhatABeforeStepWroteIsNotTheAgentsWork(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, agents+"access = 'edit'\nexpect_files = ['out.txt']\nretries = 1\nbefore = [{ command = "+rig.Act("write out.txt stale")+" }]")
+	api := r.Real(done, write(r.Path("other.txt")), done)
+	equal(t, "attempts", len(r.Run("a", "failed: bad_output").Attempts), 2)
+	rig.Contains(t, lastText(api), "Your work was not accepted", "out.txt")
+}
+
 func TestARepeatingFailurePausesTheJob(t *testing.T) {
 	t.Parallel()
 	heard := listen(t)
