@@ -153,11 +153,15 @@ func keyless[T any](answer func(*http.Request) (T, error)) func(*http.Request) (
 
 func body(r *http.Request) (string, error) {
 	content, err := text.Read(r.Body, MaxBody)
-	switch {
-	case errors.Is(err, text.ErrTooLarge):
-		return "", report.Refusal(errTooLarge, "the request's body: %v", err)
-	case err != nil:
-		return "", report.Refusal(core.ErrInvalid, "the request's body: %v", err)
+	if err != nil {
+		return "", badBody(err)
 	}
 	return content, nil
+}
+
+func badBody(err error) error {
+	if errors.Is(err, text.ErrTooLarge) {
+		return report.Refusal(errTooLarge, "the request's body: %v", err)
+	}
+	return report.Refusal(core.ErrInvalid, "the request's body: %v", err)
 }

@@ -3,14 +3,12 @@ package api
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"example.com/orchestrator/core"
+	"example.com/orchestrator/core/inbox"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/core/runlog"
@@ -81,12 +79,9 @@ type Task struct {
 
 func (h handlers) drop(r *http.Request) (task Task, err error) {
 	// Not decoded: a command's task is its stdin, byte for byte.
-	content, err := io.ReadAll(io.LimitReader(r.Body, MaxBody+1))
-	switch {
-	case err != nil:
-		return task, report.Refusal(core.ErrInvalid, "the request's body: %v", err)
-	case len(content) > MaxBody:
-		return task, report.Refusal(errTooLarge, "the task is larger than the limit of %s", humanize.IBytes(MaxBody))
+	content, err := inbox.ReadAll(r.Body)
+	if err != nil {
+		return task, badBody(err)
 	}
 	task.Job = r.PathValue("job")
 	task.Task, err = h.engine.Drop(task.Job, r.URL.Query().Get("name"), string(content))

@@ -50,6 +50,7 @@ func BenchmarkAnswers(b *testing.B) {
 				took = append(took, time.Since(start))
 			}
 			slices.Sort(took)
+			b.ReportMetric(took[0].Seconds()*1000, "best-ms")
 			b.ReportMetric(took[len(took)/2].Seconds()*1000, "median-ms")
 			b.ReportMetric(took[len(took)-1].Seconds()*1000, "worst-ms")
 		})

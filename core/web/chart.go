@@ -83,7 +83,7 @@ func (m meter) Bar() template.HTML {
 	s.draw(`<svg class="meter near-%t" height="12" role="img" aria-label="%.0f%% used"><rect class="track" y="2" width="100%%" height="8" rx="4"/>`, m.Near, m.Used)
 	s.draw(`<rect class="held" y="2" width="%.1f%%" height="8" rx="4"/><rect class="used" y="2" width="%.1f%%" height="8" rx="4"/>`, min(used+m.Held, 100), used)
 	if m.Line > 0 {
-		s.draw(`<line class="stop" x1="%.1f%%" x2="%.1[1]f%%" y2="12"/>`, m.Line)
+		s.draw(`<line class="stop" x1="%.1f%%" x2="%.1[1]f%%" y2="12"><title>No agent starts above %.0[1]f%%</title></line>`, m.Line)
 	}
 	return s.end()
 }
@@ -174,6 +174,8 @@ func (c chart) draw() template.HTML {
 		if anchor := "middle"; b.Label != "" {
 			if x += pitch / 2; i == len(c.Bars)-1 {
 				anchor, x = "end", 100
+			} else if i == 0 {
+				anchor, x = "start", x-pitch/2
 			}
 			s.draw(`<text x="%.2f%%" y="158" text-anchor="%s">%s</text>`, x, anchor, b.Label)
 		}

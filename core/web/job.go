@@ -61,7 +61,7 @@ func (v *jobView) charts(r *request, j *job.Job) error {
 	for i, p := range slices.Backward(points) {
 		verdict := sign(p.Status, p.Reason)
 		b, about := bar{Letter: verdict.Letter, Run: p.ID}, r.When(p.At)+", "+verdict.Label+": "
-		if i%16 == 0 && i < 40 {
+		if i == 0 || i == len(points)-1 && i >= 15 {
 			b.Label = r.When(p.At)
 		}
 		if p.Status == job.Running {

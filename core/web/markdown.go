@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"html"
 	"html/template"
 	"io"
@@ -17,8 +18,15 @@ import (
 	"example.com/orchestrator/core/text"
 )
 
-// maxMarkdown bounds what is parsed, since some inputs take quadratic time.
-const maxMarkdown = 32 << 10
+// Some Markdown costs the square of its length. Past these bounds it is shown as plain text.
+const (
+	maxMarkdown = 32 << 10
+	// maxCells bounds tables, whose short rows are padded.
+	maxCells = 20_000
+	// maxOpeners bounds the brackets and quote marks of a line, and maxGrowth the
+	// HTML against its source, which a link that is referred to often multiplies.
+	maxOpeners, maxGrowth = 200, 16
+)
 
 var markdownParser = sync.OnceValue(func() parser.Parser {
 	return parser.New(parser.WithExtensions(extension.NewGFMParser()))
@@ -86,12 +94,35 @@ func webAddress(address string) string {
 	return ""
 }
 
+func tame(source []byte) bool {
+	columns, lines := 0, 0
+	for line := range bytes.Lines(source) {
+		count := func(mark string) int { return bytes.Count(line, []byte(mark)) }
+		if columns, lines = max(columns, count("|")), lines+1; count("[")+count(">") > maxOpeners {
+			return false
+		}
+	}
+	return len(source) <= maxMarkdown && columns*lines <= maxCells
+}
+
+type bounded struct {
+	content bytes.Buffer
+	limit   int
+}
+
+func (b *bounded) Write(p []byte) (int, error) {
+	if b.content.Len()+len(p) > b.limit {
+		return 0, text.ErrTooLarge
+	}
+	return b.content.Write(p)
+}
+
 // markdown renders untrusted text.
 func markdown(content string) template.HTML {
 	source := []byte(text.Plain(content))
-	var b strings.Builder
-	if len(source) > maxMarkdown || markdownRenderer().Render(&b, source, markdownParser().Parse(source)) != nil {
+	b := bounded{limit: maxGrowth*len(source) + 1024}
+	if !tame(source) || markdownRenderer().Render(&b, source, markdownParser().Parse(source)) != nil {
 		return template.HTML("<pre>" + html.EscapeString(string(source)) + "</pre>")
 	}
-	return template.HTML(b.String())
+	return template.HTML(b.content.String())
 }

@@ -36,6 +36,8 @@ type overviewView struct {
 	Spent        job.Money
 	Meters       []meter
 	MoreCaps     int
+	// Stop is quota_percent, if an allowance is shown.
+	Stop float64
 
 	Jobs                []jobRow
 	Search              string
@@ -148,10 +150,9 @@ func (c clock) account(a budget.Account) meter {
 
 func (v *overviewView) spend(r *request, status *report.Status, days []report.Day) {
 	v.Today, v.Month = r.account(status.Budget[0]), r.account(status.Budget[1])
-	if spent := status.Budget[1].Spent; spent > 0 {
-		v.Month.Name = "On course for " + budget.Projection(spent, r.Now, r.Now.Location()).String()
-	} else {
-		v.Month.Name = "Nothing spent yet"
+	v.Today.Name, v.Month.Name = "Resets "+r.Relative(status.Budget[0].ResetsAt), "Nothing spent yet"
+	if month := status.Budget[1]; month.Spent > 0 {
+		v.Month.Name = "On course for " + month.Projected.String()
 	}
 	c := chart{Name: "Spend by day", Limit: status.Budget[0].Cap.Dollars(), LimitName: "daily cap", Format: dollars, Round: roundNumber}
 	for i, day := range days {
@@ -167,8 +168,8 @@ func (v *overviewView) spend(r *request, status *report.Status, days []report.Da
 
 	for _, credential := range status.Credentials {
 		if a := credential.Allowance; a != nil {
-			stop := float64(r.reader.File.Budget.QuotaPercent)
-			v.Meters = append(v.Meters, r.quota("5-hour", a.FiveHour, a.At, stop), r.quota("7-day", a.SevenDay, a.At, stop))
+			v.Stop = float64(r.reader.File.Budget.QuotaPercent)
+			v.Meters = append(v.Meters, r.quota("5-hour", a.FiveHour, a.At, v.Stop), r.quota("7-day", a.SevenDay, a.At, v.Stop))
 		}
 	}
 	var caps []meter

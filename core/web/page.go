@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
@@ -26,7 +27,7 @@ var files embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"plain": text.Plain, "line": text.Line, "count": text.Count, "duration": text.Duration, "segment": url.PathEscape,
-		"markdown": markdown, "web": webAddress, "remedy": remedy, "sign": sign, "strip": strip, "cost": cost,
+		"markdown": markdown, "web": webAddress, "remedy": remedy, "sign": sign, "strip": strip, "cost": cost, "gist": gist,
 		"number": func(n int) string { return humanize.Comma(int64(n)) },
 	}).ParseFS(files, "templates/*.html"))
 })
@@ -110,7 +111,7 @@ func (c clock) When(t time.Time) string {
 		layout = "yesterday " + layout
 	case day == c.Now.AddDate(0, 0, 1).Format(time.DateOnly):
 		layout = "tomorrow " + layout
-	case t.Year() == c.Now.Year():
+	case t.Sub(c.Now).Abs() < 180*24*time.Hour:
 		layout = "Mon 2 Jan " + layout
 	default:
 		layout = "2 Jan 2006 " + layout
@@ -146,6 +147,14 @@ func cost(r *job.Run) string {
 		return "~" + r.Cost.String()
 	}
 	return r.Cost.String()
+}
+
+// gist is a run's message or else its result, as one line without Markdown's marks.
+func gist(r *job.Run) string {
+	if r.Message != "" || r.Kind != job.KindAgent {
+		return text.Line(cmp.Or(r.Message, r.Result), 140)
+	}
+	return strings.NewReplacer("**", "", "`", "").Replace(strings.TrimLeft(text.Line(r.Result, 140), "# "))
 }
 
 // remedy sets the commands and settings of a remedy apart, to be copied.

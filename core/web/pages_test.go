@@ -193,3 +193,15 @@ func TestMetrics(t *testing.T) {
 		contains(t, string(doc), "`"+name+"`")
 	}
 }
+
+func TestMarkdownCannotMultiply(t *testing.T) {
+	for _, source := range []string{
+		"[a]: http://example.com/" + strings.Repeat("x", 10_000) + "\n\n" + strings.Repeat("[a]\n", 4000),
+		strings.Repeat("|a", 3000) + "\n" + strings.Repeat("|-", 3000) + "\n" + strings.Repeat("x\n", 5000),
+		strings.Repeat(">", 30_000),
+	} {
+		if got := string(markdown(source)); !strings.HasPrefix(got, "<pre>") {
+			t.Errorf("%.20q became %d bytes", source, len(got))
+		}
+	}
+}

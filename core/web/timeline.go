@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,10 +63,16 @@ func (c clock) lane(lane report.Lane, j *job.Job, status *report.JobStatus, slot
 			gravest[at] = p
 		}
 	}
+	// On a narrow screen marks overlap, so the gravest are drawn last.
+	var cells []int
 	for at, p := range gravest {
-		if p == nil {
-			continue
+		if p != nil {
+			cells = append(cells, at)
 		}
+	}
+	slices.SortStableFunc(cells, func(a, b int) int { return weight(gravest[a]) - weight(gravest[b]) })
+	for _, at := range cells {
+		p := gravest[at]
 		b, x, others := sign(p.Status, p.Reason), c.place(c.Now.Add(-time.Duration(at)*cell-cell/2)), ""
 		if counts[at] > 1 {
 			others = fmt.Sprintf(", and %d more in this half hour", counts[at]-1)

@@ -82,7 +82,7 @@ func TestSigningInAndGettingAround(t *testing.T) {
 		t.Errorf("the address and the cookies are %q", got)
 	}
 
-	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("oth"))
+	b.do(chromedp.KeyEvent("/"), chromedp.KeyEvent(kb.Backspace+"oth")) // chromedp types the slash even though the page took the key.
 	b.see("#jobs li:only-child", "other")
 	b.eval("document.activeElement.blur()")
 	b.do(chromedp.KeyEvent("j"), chromedp.KeyEvent(kb.Enter))
