@@ -20,6 +20,7 @@ import (
 // active is a run that this engine is carrying out. It is also its Journal.
 type active struct {
 	engine *Engine
+	ctx    context.Context
 	stop   context.CancelCauseFunc
 	job    *job.Job
 
@@ -91,7 +92,7 @@ func (e *Engine) keepAwake() {
 func (e *Engine) launch(file *config.File, start queue.Start) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	j := start.Job
-	a := &active{engine: e, stop: stop, job: j}
+	a := &active{engine: e, ctx: ctx, stop: stop, job: j}
 	e.enter(start.ID, a)
 	go func() {
 		defer e.leave(start.ID)
@@ -129,13 +130,18 @@ func (a *active) Note(r store.Record, allowance *job.Allowance) {
 	}
 }
 
-// Save returns once the record is on disk.
+// Save returns once the record is on disk. In a fleet it waits out an outage
+// for as long as the lease lasts, so that a restart of the database fails no run.
 func (a *active) Save(r store.Record) error {
 	r = a.engine.share(a.job, r)
 	a.mu.Lock()
 	a.latest = r
 	a.mu.Unlock()
-	return a.write(true)
+	for e := a.engine; ; time.Sleep(afterError) {
+		if err := a.write(true); err == nil || errors.Is(err, errDisowned) || e.fleet == nil || a.ctx.Err() != nil {
+			return err
+		}
+	}
 }
 
 var errDisowned = errors.New("the run has been given up for dead")

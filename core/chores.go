@@ -121,7 +121,7 @@ func (e *Engine) deliver() {
 }
 
 func (e *Engine) slowChores() {
-	err := e.recordKept()
+	err := errors.Join(e.recordKept(), e.reserve().Fill())
 	e.cleanUpLeftovers(e.life)
 	if e.fleet != nil {
 		err = errors.Join(err, e.shipLeftovers(e.life))

@@ -142,6 +142,7 @@ func Open(o Options) (*Engine, error) {
 	}
 	e.startLoop = sync.OnceFunc(func() {
 		e.timer = schedule.NewTimer(func() { s.Pool.Warm(int(e.dueNext.Load())) }, e.kick)
+		e.background.Go(func() { _ = e.reserve().Fill() }) // The chores try again on a disk that is full already.
 		e.background.Go(e.loop)
 	})
 	return e, nil
@@ -185,6 +186,10 @@ func (e *Engine) open() error {
 func (e *Engine) openSQLite() (err error) {
 	path := filepath.Join(e.StateDir(), setup.Database)
 	_, missing := os.Stat(path)
+	// Even to be read, the database needs room for its index of the write-ahead log.
+	if free, err := disk.FreeSpace(e.StateDir()); err == nil && free < 64<<10 && missing == nil {
+		e.reserve().Release()
+	}
 	if e.store, err = store.OpenSQLite(e.life, path); err == nil && errors.Is(missing, fs.ErrNotExist) {
 		e.log.Warnf("Starting a new history and ledger in %s. Budgets count from zero; to keep an earlier ledger, name its folder in state_dir", e.StateDir())
 	}

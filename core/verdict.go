@@ -47,7 +47,7 @@ func (e *Engine) settle(j *job.Job, v verdict, log *shipment) {
 			e.log.WithError(err).WithField("run", v.Record.ID).Error("Cannot record the verdict; trying again")
 		}
 		if data, err := json.Marshal(&v); !kept && err == nil {
-			kept = disk.WriteFile(e.keptPath(v.Record.ID), data) == nil
+			kept = e.reserve().WriteFile(v.Record.ID+".json", data) == nil
 		}
 		e.mu.Lock()
 		if e.halted != nil {
@@ -87,6 +87,9 @@ func (e *Engine) keptPath(runID string) string {
 	return filepath.Join(e.StateDir(), "verdicts", runID+".json")
 }
 
+// reserve holds the verdicts that the database has refused, even on a full disk.
+func (e *Engine) reserve() disk.Reserve { return disk.Reserve(filepath.Dir(e.keptPath(""))) }
+
 // recordKept records the verdicts that were kept on disk.
 func (e *Engine) recordKept() error {
 	folder := filepath.Dir(e.keptPath(""))
@@ -94,7 +97,10 @@ func (e *Engine) recordKept() error {
 	for _, entry := range entries {
 		var v verdict
 		path := filepath.Join(folder, entry.Name())
-		if data, err := os.ReadFile(path); err != nil || filepath.Ext(path) != ".json" || json.Unmarshal(data, &v) != nil {
+		if filepath.Ext(path) != ".json" {
+			continue
+		}
+		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &v) != nil {
 			continue // It is being written, or has just been recorded.
 		}
 		if string(v.Record.Output) == "null" {

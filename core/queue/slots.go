@@ -116,7 +116,12 @@ func (q *Queue) miss(j *job.Job, due schedule.Due, why string) {
 	}
 	r := newRecord(j, job.TriggerSchedule, due.Latest)
 	r.Claim, r.Missed = "missed-"+slotClaim(due.Latest), due.Count
-	q.refuse(r, missed("%s %s passed while orchestrator was not running or the machine slept; %s.", text.Count(due.Count, "slot"), span, why))
+	v := missed("%s %s passed while orchestrator was not running or the machine slept; %s.", text.Count(due.Count, "slot"), span, why)
+	if q.place.Fleet {
+		v = job.Skip(job.ReasonMissed, "%s %s passed while no serving machine could use the fleet's database; %s.", text.Count(due.Count, "slot"), span, why).
+			Fix("Keep the database up and `orchestrator serve` running on more than one machine, or raise catch_up.")
+	}
+	q.refuse(r, v)
 }
 
 func missed(format string, args ...any) job.Verdict {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/orchestrator/core/budget"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/queue"
 	"example.com/orchestrator/core/store"
@@ -46,6 +47,9 @@ func (r *Reader) attention(tx *store.Tx, s *Status, standings map[string]store.S
 	for _, c := range s.Credentials {
 		if c.Hold != nil {
 			found = append(found, Finding{Title: fmt.Sprintf("Agents are on hold (%s)", c.Hold.Reason), Message: c.Hold.Message, Remedy: c.Hold.Remedy, Job: c.Hold.Job})
+		} else if until, why := budget.Quota(c.Allowance, r.File.Budget, tx.Now); !until.IsZero() {
+			found = append(found, Finding{Title: "Agents wait for the allowance to reset", Message: why + " They start again on " + r.when(until) + ".",
+				Remedy: "Wait, or change quota_percent or allow_overage in [budget]."})
 		}
 	}
 	for _, a := range s.Budget {

@@ -229,8 +229,6 @@ func (s *Store) begin(tx *Tx) {
 
 func (s *Store) rollBack(tx *Tx) {
 	if _, err := s.writer.ExecContext(tx.ctx, "ROLLBACK"); err != nil {
-		// Back in the pool, it might still hold the lock that every writer needs.
-		_ = s.writer.Raw(func(any) error { return driver.ErrBadConn })
 		s.dropWriter()
 	}
 }
@@ -242,6 +240,9 @@ func (s *Store) dropWriter() {
 	for _, statement := range s.statements {
 		_ = statement.Close() // The connection is being given up.
 	}
+	// Back in the pool, it might still hold the lock that every writer needs. Its
+	// statements go first: SQLite's driver crashes if they outlive their connection.
+	_ = s.writer.Raw(func(any) error { return driver.ErrBadConn })
 	_ = s.writer.Close()
 	s.writer, s.statements = nil, nil
 }

@@ -1,0 +1,97 @@
+//go:build linux
+
+// Package fleet_test runs fleets of real daemons against a real PostgreSQL.
+package fleet_test
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"example.com/orchestrator/core/fleet/fleettest"
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/report"
+	"example.com/orchestrator/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+const fleetTable = "\n[fleet]\ndatabase = { secret = \"database\" }\n"
+
+// machine has a home, a copy of the file and a network of its own.
+type machine struct {
+	*rig.Rig
+	network *fleettest.Proxy
+	daemon  *rig.Background
+}
+
+func newMachine(t *testing.T, db *fleettest.Server, config string) *machine {
+	t.Helper()
+	m := &machine{Rig: rig.New(t, config+fleetTable), network: db.Proxy(t)}
+	if res := m.Feed(m.network.URL+"\n", "secret", "set", "database"); res.Code != 0 {
+		t.Fatal(res)
+	}
+	return m
+}
+
+func (m *machine) up(args ...string) *machine {
+	m.T.Helper()
+	m.daemon = m.Start(args...)
+	m.daemon.AwaitOutput("Serving ")
+	return m
+}
+
+func (m *machine) signal(s syscall.Signal) {
+	if err := m.daemon.Process().Signal(s); err != nil {
+		m.T.Fatal(err)
+	}
+}
+
+func (m *machine) status() *report.Status {
+	m.T.Helper()
+	s, _ := rig.JSON[*report.Status](m.Rig, "status")
+	return s
+}
+
+func (m *machine) name() string {
+	for _, n := range m.status().Fleet {
+		if n.Here {
+			return n.Machine
+		}
+	}
+	return ""
+}
+
+func (m *machine) show(ref string) *job.Run {
+	m.T.Helper()
+	run, _ := rig.JSON[*job.Run](m.Rig, "show", ref)
+	return run
+}
+
+func (m *machine) submit(jobName string) {
+	m.T.Helper()
+	if res := m.Feed("task", "submit", jobName); res.Code != 0 {
+		m.T.Fatal(res)
+	}
+}
+
+func (m *machine) awaitStatus(text string, present bool) {
+	m.T.Helper()
+	m.Until("status has, or loses, "+text, func() bool { return strings.Contains(m.OK("status"), text) == present })
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func lacks(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if i := strings.Index(text, part); i >= 0 {
+			t.Errorf("%q is in: …%s…", part, text[max(i-200, 0):min(i+200, len(text))])
+		}
+	}
+}
