@@ -1,0 +1,76 @@
+//go:build linux
+
+package faults_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/orchestrator/core/claude/claudetest"
+	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/e2e/rig"
+)
+
+func TestAFullDiskStopsPaidWorkAndLosesNoRecord(t *testing.T) {
+	apart(t, func(t *testing.T) {
+		w := newWorld(t, true)
+		if !w.small {
+			t.Skip("this system does not let the test mount a small disk of its own")
+		}
+		const commands = 20
+		wait := "touch started-$ORCHESTRATOR_JOB; until [ -e go ]; do sleep 0.1; done; echo result of $ORCHESTRATOR_JOB"
+		file := w.header() + "[defaults]\ndir = '.'\n[jobs.agent]\nprompt = 'Go.'\n" +
+			"[jobs.paid]\nprompt = 'Go.'\nschedule = '@reboot'\nafter = [{ command = '" + wait + "' }]\n"
+		for n := range commands {
+			file += fmt.Sprintf("[jobs.c%d]\nschedule = '@reboot'\ncommand = '%s'\n", n, wait)
+		}
+		w.Config(file)
+		cli := w.StandIn(claudetest.Recorded("answer"))
+		w.serve()
+		w.Until("all have started", func() bool {
+			started, _ := filepath.Glob(w.Path("started-*"))
+			return len(started) == commands+1
+		})
+
+		// Nearly full: there is room to say why not.
+		nearly := filepath.Join(w.Home, "nearly")
+		must(t, os.WriteFile(nearly, make([]byte, 140<<20), 0o600))
+		rig.Contains(t, w.Run("agent", "failed: start_failed").Message, "less than 64 MiB free")
+
+		// Full, with the runs' verdicts still to come, and it stays so until the daemon has stopped.
+		free := w.fill(true)
+		if res := w.Do("run", "agent"); res.Code == 0 || !strings.Contains(res.Stderr, "disk") {
+			t.Errorf("an agent on a full disk: %s", res)
+		}
+		w.Write("go", "")
+		w.Until("the database has refused every verdict", func() bool {
+			return strings.Count(w.daemon.output(), "Cannot record the verdict") == commands+1
+		})
+		w.stop()
+		free()
+		free = w.fill(false)
+		rig.Contains(t, w.OK("history"), "agent")
+		free()
+
+		must(t, os.Remove(nearly))
+		w.serve()
+		succeeded := 0
+		for _, r := range w.History("") {
+			if r.Status == job.Succeeded && (r.Result == "result of "+r.Job+"\n" || r.Job == "paid" && r.Cost == 2*cheapPrice) {
+				succeeded++
+			} else if r.Job != "agent" {
+				t.Errorf("%s is %s with result %q and cost %d: %s", r.Job, r.Label(), r.Result, r.Cost, r.Message)
+			}
+		}
+		if starts := len(claudetest.Starts(cli)); succeeded != commands+1 || starts != 1 {
+			t.Errorf("%d verdicts were kept, and the CLI started %d times", succeeded, starts)
+		}
+		w.Run("agent", "succeeded")
+		w.stop()
+		w.checkDatabase()
+		w.checkLogs()
+	})
+}
