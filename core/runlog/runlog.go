@@ -39,12 +39,15 @@ func (d Dir) segment(runID string, offset int64) string {
 // Remove deletes a run's log and files.
 func (d Dir) Remove(runID string) error { return os.RemoveAll(d.Folder(runID)) }
 
-// Size is how many bytes a run's log and files take.
+// block is the unit in which disks commonly give out room: a log of one line takes one, and its folder another.
+const block = 4 << 10
+
+// Size is how many bytes a run's log and files take on disk.
 func (d Dir) Size(runID string) (bytes int64) {
 	_ = filepath.WalkDir(d.Folder(runID), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil {
 			if info, err := entry.Info(); err == nil {
-				bytes += info.Size()
+				bytes += max((info.Size()+block-1)/block, 1) * block
 			}
 		}
 		return nil // What cannot be read takes no space that we could free.
