@@ -126,8 +126,11 @@ func (w *work) returned(a *attempt, b *block, subagent bool) int {
 	if c == nil {
 		return len(said) // It was denied, and logged as that.
 	}
-	// The CLI lists neither of these refusals among its denials.
+	// The CLI lists none of these refusals among its denials.
 	switch refusal, refused := strings.CutPrefix(said, "<tool_use_error>"); {
+	case b.IsError && rule.Canonical(c.tool) == "Agent" && strings.Contains(said, "has been denied by permission rule"):
+		w.deny(a, b.ToolUseID, deniedByRule)
+		return len(said)
 	case !b.IsError || !refused:
 	case strings.HasPrefix(refusal, "Error: No such tool available") && slices.Contains(rule.Tools(), c.tool):
 		w.deny(a, b.ToolUseID, deniedAbsent)

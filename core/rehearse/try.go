@@ -149,7 +149,7 @@ func (t *try) result(ending job.Verdict) (Result, string) {
 		}
 		return Denied, cmp.Or(t.refusal.Advice, "no rule allows it")
 	}
-	if t.answer == nil {
+	if t.answer == nil || t.answer.Error && ending.Reason == job.ReasonTimeout {
 		return Unknown, cmp.Or(t.withheld, "the call was not answered: "+ending.Message)
 	}
 	// This tag marks a call that was turned away before it was judged.
@@ -160,8 +160,8 @@ func (t *try) result(ending job.Verdict) (Result, string) {
 		return Absent, ""
 	case unjudged, t.writes():
 		return Unknown, said
-	case t.answer.Error && (t.tool == "Bash" || ending.Reason == job.ReasonBudget || ending.Reason == job.ReasonTimeout):
-		// Any other error is that of a call which was let through, and found only a stand-in.
+	case t.answer.Error && t.tool != "WebFetch" && t.tool != "Read":
+		// Those two fail after they were let through, for want of a page or of a real picture.
 		return Unknown, said
 	case (t.tool == "Grep" || t.tool == "Glob") && strings.HasPrefix(said, "No files found"):
 		return Denied, "the search was shown no files"
