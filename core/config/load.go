@@ -43,7 +43,7 @@ type Options struct {
 
 // Load reads and checks a file. The error is a Problems.
 func Load(path string, o Options) (*File, error) {
-	source, err := text.ReadFile(path, MaxFileSize)
+	source, err := text.ReadOrdinary(path, MaxFileSize)
 	if err != nil {
 		r := newReport(path)
 		if errors.Is(err, fs.ErrNotExist) {

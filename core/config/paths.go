@@ -150,17 +150,10 @@ func contents(isJSON bool) form[namedFile] {
 }
 
 func readNamed(path string) (string, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	s, err := text.ReadOrdinary(path, MaxTextSize)
+	if errors.Is(err, fs.ErrNotExist) {
 		return "", errors.New("there is no such file; create it, or correct the path, which starts from the configuration's folder")
-	case err != nil:
-		return "", cause(err)
-	case !info.Mode().IsRegular():
-		// Opening a pipe would wait for ever.
-		return "", errors.New("this is not an ordinary file; name a text file")
 	}
-	s, err := text.ReadFile(path, MaxTextSize)
 	if err == nil && strings.TrimSpace(s) == "" {
 		err = errors.New("the file is empty; fill it in, or remove the key")
 	}

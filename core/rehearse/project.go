@@ -145,10 +145,7 @@ func (w *world) extension(tool, name string) {
 }
 
 func readJSON(path string, limit int64, into any) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return errors.New("it is not a plain file")
-	}
-	content, err := text.ReadFile(path, limit)
+	content, err := text.ReadOrdinary(path, limit)
 	if err != nil {
 		return err
 	}
