@@ -65,23 +65,37 @@ func (r *Resolver) ask(ctx context.Context, command job.Command) (string, error)
 	defer cancel()
 	stdout, stderr := text.NewTail(lookupLimit), text.NewTail(1024)
 	masked := r.Mask.Writer(stderr)
-	exit, err := r.pool.Run(ctx, process.Spec{Command: command, Dir: r.dir, Env: r.Inherited, Stdout: stdout, Stderr: masked, Grace: time.Second})
+	exit, err := r.pool.Run(ctx, process.Spec{Command: command, Dir: r.dir, Env: r.Inherited, Stdout: bounded{stdout, cancel}, Stderr: masked, Grace: time.Second})
 	masked.Close()
 	value := strings.TrimRight(stdout.String(), "\r\n")
 	switch {
 	case err != nil:
+	case stdout.Cut():
+		err = errors.New("it printed more than 64 KiB")
 	case exit.Stopped != nil:
 		err = errors.New("it did not finish in time, so it may be waiting for a person")
 	case exit.Code != 0:
 		err = fmt.Errorf("it exited with code %d: %s", exit.Code, stderr.LastLine())
-	case stdout.Cut():
-		err = errors.New("it printed more than 64 KiB")
 	case value == "":
 		err = errors.New("it printed nothing")
 	default:
 		return value, nil
 	}
 	return "", fmt.Errorf("its command gave no value: %w", err)
+}
+
+// bounded stops a command as soon as it has printed more than is kept.
+type bounded struct {
+	*text.Tail
+	stop func()
+}
+
+func (b bounded) Write(p []byte) (int, error) {
+	n, err := b.Tail.Write(p)
+	if b.Cut() {
+		b.stop()
+	}
+	return n, err
 }
 
 // Env returns a table's variables as NAME=value, in name order.

@@ -60,8 +60,11 @@ func (r *run) withLogTail(input job.Input) job.Input {
 	if json.Unmarshal([]byte(input.Text), &followed) != nil {
 		return input
 	}
-	// Without the log, as on another machine, the record is still worth having.
-	chunk, _ := r.Logs.Read(followed.ID, -8*resultSize, 8*resultSize)
+	read := r.Logs.Read
+	if r.SharedLog != nil {
+		read = r.SharedLog
+	}
+	chunk, _ := read(followed.ID, -8*resultSize, 8*resultSize) // Without the log the record is still worth having.
 	tail, decoder := text.NewTail(resultSize), runlog.Decoder{Kind: followed.Kind}
 	for _, e := range decoder.Decode(chunk) {
 		if e.Kind == job.EntryOutput {

@@ -26,6 +26,8 @@ type Runner struct {
 	Plugins *sidecar.Host
 	Environ *environ.Source
 	Logs    runlog.Dir
+	// SharedLog, if set, reads the logs of ended runs in place of Logs, as a fleet's are.
+	SharedLog func(runID string, offset int64, limit int) (runlog.Chunk, error)
 	// StateDir is kept from agents, and holds the clean-ups that are owed.
 	StateDir string
 	// ScratchDir, which is outside StateDir, holds each run's scratch folder.

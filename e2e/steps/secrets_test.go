@@ -62,3 +62,10 @@ func TestADaemonMasksASecretThatIsSetLater(t *testing.T) {
 	r.Feed("later-value-4", "secret", "set", "later")
 	equal(t, "after", r.Run("j", "succeeded").Result, "***")
 }
+
+func TestALookUpThatFloodsIsStopped(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, file("[jobs.j]\ncommand = %s\nenv = { A = { command = %s } }", rig.Act(), rig.Act("flood 1", "hang")))
+	run := r.Run("j", "failed: start_failed")
+	rig.Contains(t, run.Message, "env.A", "more than 64 KiB")
+}
