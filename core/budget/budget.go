@@ -125,10 +125,3 @@ func Project(month Account, lastWeek job.Money, firstCharge, now time.Time) job.
 	span := min(max(now.Sub(firstCharge), 24*time.Hour), Week)
 	return month.Spent + job.Dollars(lastWeek.Dollars()*float64(month.ResetsAt.Sub(now))/float64(span))
 }
-
-// Projection extends the month's spend so far to its end.
-func Projection(spent job.Money, now time.Time, zone *time.Location) job.Money {
-	start, end := Monthly.Bounds(now, zone)
-	elapsed := max(now.Sub(start), 24*time.Hour)
-	return job.Dollars(spent.Dollars() * float64(end.Sub(start)) / float64(elapsed))
-}

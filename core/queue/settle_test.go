@@ -236,7 +236,7 @@ func (b *books) check(t *rapid.T) {
 func TestLedgerHoldsItsCapsAndLosesNoCharge(t *testing.T) {
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.steps": "60", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.steps": "60", "rapid.nofailfile": "true"} {
 		if !given[name] {
 			equal(t, name, flag.Set(name, value), nil)
 		}

@@ -28,6 +28,8 @@ type conversation struct {
 	begun bool
 	// feedback is the output of the check that the agent is repairing.
 	feedback []job.Input
+	// dearest is the dearest response so far, which later attempts must allow for.
+	dearest job.Money
 }
 
 func (r *run) prepareAgent(ctx context.Context) job.Verdict {
@@ -137,7 +139,9 @@ func (r *run) converse(ctx context.Context, cause job.AttemptCause, prompt strin
 		r.note()
 	}
 
+	request.Dearest = r.dearest
 	outcome := claude.Run(ctx, r.Pool, request)
+	r.dearest = outcome.Dearest
 
 	outcome.Cause, outcome.StartedAt, outcome.EndedAt = cause, attempt.StartedAt, now()
 	*attempt = outcome.Attempt

@@ -125,6 +125,14 @@ func TestARunStoppedForBudgetIsResumedUnderThePresentDefinition(t *testing.T) {
 	equal(t, "cost", resumed.Cost, 9*job.Cent)
 }
 
+func TestAContinuationAllowsForTheDearestResponseSoFar(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, agents+"max_turns = 1\ncontinuations = 5")
+	api := r.Real(costing(look, 35))
+	r.Run("a", "failed: budget")
+	equal(t, "asked of the API", api.Cost(), 70*job.Cent)
+}
+
 func TestACLIThatDiesIsChargedItsReservationAndNotRetried(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the command needs a POSIX shell")
