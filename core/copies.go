@@ -69,7 +69,8 @@ func (e *Engine) upheld(tx *store.Tx, file *config.File) func(j *job.Job, cursor
 	}
 }
 
-// cancelUnknown cancels the waiting runs of jobs that no copy has any more.
+// cancelUnknown cancels the waiting runs of jobs that no copy has any more. It
+// gives them a day, in which the copy that queued them may yet be spread.
 func cancelUnknown(q *queue.Queue) {
 	known := map[string]map[string]string{}
 	for _, n := range q.Tx().Nodes() {
@@ -78,7 +79,7 @@ func cancelUnknown(q *queue.Queue) {
 		}
 	}
 	for _, r := range q.Tx().Live() {
-		exists := r.Status != job.Queued
+		exists := r.Status != job.Queued || q.Tx().Now.Sub(r.Slot) < forgetAfter
 		for _, jobs := range known {
 			_, has := jobs[r.Job]
 			exists = exists || has

@@ -70,7 +70,7 @@ func (e *Engine) openFleet(database job.Value, host string) (machine string, err
 	}
 	e.store = e.fleet.Store()
 	// Logs wait here until the database has them, apart from those of history.db.
-	e.setup.Logs = runlog.Dir(e.fleetPath("runs"))
+	e.setup.Logs, e.setup.SharedLog = runlog.Dir(e.fleetPath("runs")), e.sharedLog
 
 	// Hosts may share a name, and a cloned disk a folder, but rarely both.
 	home, err := e.home()
@@ -113,7 +113,9 @@ func (e *Engine) toWake(q *queue.Queue) (nodes []string) {
 	freed := slices.ContainsFunc(q.Ended, func(r *store.Record) bool {
 		return r.StartedAt != nil && (r.Kind == job.KindAgent || !q.Serving)
 	})
-	if e.fleet == nil || !q.Stopping && (q.Queued == 0 && !freed || !q.Tx().AnyQueued()) {
+	// A task that was canceled here may have held up another machine's inbox.
+	foreign := slices.ContainsFunc(q.Ended, func(r *store.Record) bool { return r.Task != "" && (r.Machine != e.place.Machine || !q.Serving) })
+	if e.fleet == nil || !q.Stopping && !foreign && (q.Queued == 0 && !freed || !q.Tx().AnyQueued()) {
 		return nil
 	}
 	for _, n := range q.Tx().Nodes() {
@@ -127,6 +129,15 @@ func (e *Engine) toWake(q *queue.Queue) (nodes []string) {
 func (e *Engine) woken() {
 	e.kick()
 	e.obeyStops()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, f := range e.inboxes {
+		signal(f.wake)
+	}
+}
+
+func (e *Engine) sharedLog(runID string, offset int64, limit int) (runlog.Chunk, error) {
+	return e.Report().Log(e.life, &job.Run{ID: runID}, offset, limit)
 }
 
 // clock is how far the database's clock is ahead of this machine's. It stays

@@ -68,7 +68,7 @@ func (e *Engine) join() error {
 		return err
 	}
 	e.background.Go(func() {
-		for wait, failing := renewEvery, false; ; {
+		for wait, failing, round := renewEvery, false, 1; ; round++ {
 			select {
 			case <-e.life.Done():
 				return
@@ -83,7 +83,10 @@ func (e *Engine) join() error {
 			if failing, wait = err != nil, renewEvery; failing || !e.leased() {
 				wait = renewEvery / 4
 			}
-			e.kick()
+			// A wake-up may have been lost. Inboxes cost more to look at than the queue.
+			if e.kick(); round%15 == 0 && !failing {
+				e.woken()
+			}
 		}
 	})
 	return nil

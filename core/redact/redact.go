@@ -34,13 +34,10 @@ func Settings(settings map[string]string) map[string]string {
 	return hidden
 }
 
-var (
-	// harmless is a plugin's action, or a name given here.
-	harmless = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^([\w-]+\.[\w-]+|(before|after)\[\d+\]|sha256:[0-9a-f]+)$`)
-	})
-	lookup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(he command) "(?:[^"\\]|\\.)*"( gave no value)`) })
-)
+// harmless matches a plugin's action, or a name given here.
+var harmless = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([\w-]+\.[\w-]+|(before|after)\[\d+\]|sha256:[0-9a-f]+)$`)
+})
 
 // Names has what to call each of a run's command steps, by its command.
 type Names map[string]string
@@ -77,9 +74,6 @@ func quoted(command string) string { return "`" + text.Line(command, 60) + "`" }
 func (n Names) Text(s string) string {
 	for command, name := range n {
 		s = strings.ReplaceAll(s, quoted(command), name)
-	}
-	if strings.Contains(s, " gave no value") {
-		s = lookup().ReplaceAllString(s, "$1$2")
 	}
 	return s
 }

@@ -31,7 +31,7 @@ command = "echo quick"
 [jobs.next]
 follows = "quick"
 runs_on = "office"
-command = "touch followed"
+command = "cat > followed"
 [jobs.tick]
 schedule = "* * * * * *"
 command = "true"
@@ -60,6 +60,7 @@ command = "true"
 		equal(t, "where it ran", from.Run("quick", "succeeded").Machine, gpu.name())
 	}
 	equal(t, "where its follower ran", laptop.Await("next", "succeeded").Machine, office.name())
+	rig.Contains(t, office.Read("followed"), `"log_tail": "quick\n"`)
 
 	_ = os.Remove(gpu.Path("go"))
 	office.submit("render")
@@ -208,6 +209,21 @@ func TestAConversationStaysOnItsMachine(t *testing.T) {
 	home.OK("stop")
 	home.daemon.Wait()
 	rig.Contains(t, other.Do("run", "chat").Stderr, "is on "+name+", which is not up")
+}
+
+func TestAnInboxBelongsToItsMachine(t *testing.T) {
+	t.Parallel()
+	db := fleettest.Start(t)
+	const config = "[jobs.j]\ninbox = 'in'\ncommand = 'cat >> done'\n"
+	other, owner := newMachine(t, db, config).up("serve"), newMachine(t, db, config).up("worker")
+	other.OK("pause")
+	owner.Write("in/1.txt", "first")
+	other.Await("j", "queued")
+	owner.Write("in/2.txt", "second")
+	other.OK("cancel", "j")
+	other.OK("unpause")
+	equal(t, "its machine", other.Await("j", "succeeded").Machine, owner.name())
+	equal(t, "the tasks done", owner.Read("done")+other.Read("done"), "second")
 }
 
 func TestEveryRunIsPrunedWithItsLog(t *testing.T) {

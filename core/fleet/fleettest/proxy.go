@@ -28,7 +28,7 @@ func (s *Server) Proxy(t testing.TB) *Proxy {
 	p := &Proxy{URL: s.url(listener.Addr().String())}
 	p.mended = sync.NewCond(&p.mu)
 	t.Cleanup(func() {
-		listener.Close()
+		_ = listener.Close()
 		p.Mend()
 	})
 	go func() {
@@ -72,7 +72,7 @@ func (p *Proxy) Lost() bool {
 func (p *Proxy) serve(node net.Conn, address string) {
 	server, err := net.Dial("tcp", address)
 	if err != nil {
-		node.Close()
+		_ = node.Close()
 		return
 	}
 	doomed := false
@@ -91,8 +91,7 @@ func (p *Proxy) serve(node net.Conn, address string) {
 
 // copy calls pass with p.mu held.
 func (p *Proxy) copy(to, from net.Conn, pass func([]byte) bool) {
-	defer to.Close()
-	defer from.Close()
+	defer func() { _, _ = to.Close(), from.Close() }()
 	for buffer := make([]byte, 64<<10); ; {
 		n, err := from.Read(buffer)
 		p.mu.Lock()

@@ -61,7 +61,7 @@ func Start(t testing.TB) *Server {
 	for s.address == "" {
 		if free, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 12000+mathrand.IntN(20000))); err == nil {
 			s.address = free.Addr().String()
-			free.Close()
+			_ = free.Close()
 		}
 	}
 	s.URL = s.url(s.address)
