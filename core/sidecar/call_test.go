@@ -111,7 +111,7 @@ func TestFailureKeepsTheSidecar(t *testing.T) {
 
 	c := f.newCall(map[string]any{"what": "fail", "text": "it"})
 	result, err := f.Step(t.Context(), c)
-	equal(t, wantFailure(t, err), Failure{Message: "It broke: it\uFFFD.", Remedy: "Mend it."})
+	equal(t, wantFailure(t, err), Failure{Message: "It broke: it\uFFFD.", Remedy: "Mend it.", Reported: true})
 	equal(t, result, Result{Files: []job.File{{Name: "report", Path: filepath.Join(c.Dir, "report.txt")}}})
 
 	c = f.doing("panic")
@@ -133,7 +133,7 @@ func TestNotify(t *testing.T) {
 		return f.Notify(t.Context(), bundledProbe(), "tell", json.RawMessage(options), e)
 	}
 	equal(t, notify(`{"what":"accept"}`), nil)
-	equal(t, wantFailure(t, notify(`{"what":"later","wait":"1m30s"}`)), Failure{Message: string(verbatim), Remedy: "review", RetryAfter: 90 * time.Second})
+	equal(t, wantFailure(t, notify(`{"what":"later","wait":"1m30s"}`)), Failure{Message: string(verbatim), Remedy: "review", RetryAfter: 90 * time.Second, Reported: true})
 	equal(t, wantFailure(t, notify(`{"what":"never"}`)).Permanent, true)
 }
 
