@@ -47,7 +47,8 @@ func TestExplainShowsWhatARunIsGiven(t *testing.T) {
 	equal(t, "the command line", ids.Replace(strings.Join(e.Command[1:], " ")), strings.Join(start.Args, " "))
 	for _, entry := range start.Env {
 		name, _, _ := strings.Cut(entry, "=")
-		equal(t, name+" is listed", name == "" || slices.ContainsFunc(e.Environment, func(v explain.Variable) bool { return v.Name == name }), true)
+		added := name == "" || strings.HasPrefix(name, "WINE") // By the system, to every process.
+		equal(t, name+" is listed", added || slices.ContainsFunc(e.Environment, func(v explain.Variable) bool { return v.Name == name }), true)
 	}
 	for _, v := range e.Environment {
 		equal(t, v.Name+" is given", process.Getenv(start.Env, v.Name) != "", true)
