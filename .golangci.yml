@@ -60,6 +60,7 @@ linters:
       exclude-functions:
         - (io.Closer).Close
         - (*os.File).Close
+        - (net.Conn).Close
         - (*database/sql.Rows).Close
         - fmt.Fprint
         - fmt.Fprintf
