@@ -124,6 +124,7 @@ func browse(link string) error {
 	default:
 		return errors.ErrUnsupported
 	}
+	cmd.SysProcAttr = apart()
 	if err := cmd.Start(); err != nil {
 		return err
 	}

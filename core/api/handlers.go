@@ -84,7 +84,7 @@ func (h handlers) drop(r *http.Request) (task Task, err error) {
 		return task, badBody(err)
 	}
 	task.Job = r.PathValue("job")
-	task.Task, err = h.engine.Drop(task.Job, r.URL.Query().Get("name"), string(content))
+	task.Task, err = h.engine.Drop(task.Job, r.URL.Query().Get("name"), content)
 	return task, err
 }
 
