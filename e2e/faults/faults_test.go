@@ -52,11 +52,15 @@ func TestFaults(t *testing.T) {
 		}
 		s.serve()
 		began := time.Now()
-		faults := s.faults()
-		for s.killed < *kills && !t.Failed() {
-			s.round(faults)
+		faults := append(s.fatal(), s.bearable()...)
+		for n := 0; s.killed < *kills && !t.Failed(); n++ {
+			if n%5 == 1 {
+				s.spare()
+			} else {
+				s.round(faults)
+			}
 		}
-		s.lift(time.Now().Add(time.Hour))
+		s.liftAll()
 		t.Logf("seed %d: %d kills in %s", *seed, s.killed, time.Since(began).Round(time.Second))
 		for _, f := range faults {
 			t.Logf("%5d × %s", s.dealt[f.name], f.name)
@@ -68,19 +72,25 @@ func TestFaults(t *testing.T) {
 	})
 }
 
-func (s *storm) faults() []fault {
-	daemon := func(p proc) bool { return p.pid == s.daemon.pid }
+// fatal are the faults that end the daemon.
+func (s *storm) fatal() []fault {
 	return []fault{
-		{"kill the daemon", 2, func() bool { return s.ready() && s.kill(daemon) }},
+		{"kill the daemon", 2, func() bool { return s.ready() && s.kill(s.isDaemon) }},
 		{"kill the daemon and see its keepers clear up", 1, s.killAndWatch},
 		{"kill the daemon as it starts", 1, s.killAtStart},
 		{"kill the daemon and its keepers at once", 1, s.killAll},
+		{"kill the daemon, then a run in another terminal", 1, s.killByHand},
+		{"stop the daemon", 1, func() bool { return s.ready() && s.daemon.signal(syscall.SIGTERM) }},
+	}
+}
+
+// bearable are the faults that the daemon must live through.
+func (s *storm) bearable() []fault {
+	return []fault{
 		{"kill a keeper", 4, func() bool { return s.kill(proc.isKeeper) }},
 		{"kill a sidecar", 3, func() bool { return s.kill(proc.isSidecar) }},
 		{"kill a process of a run", 4, func() bool { return s.kill(proc.inRun) }},
-		{"kill a run in another terminal", 1, s.killByHand},
-		{"stop the daemon", 1, func() bool { return s.ready() && s.daemon.signal(syscall.SIGTERM) }},
-		{"freeze the daemon", 1, func() bool { return s.freeze("daemon", daemon) }},
+		{"freeze the daemon", 1, func() bool { return s.freeze("daemon", s.isDaemon) }},
 		{"freeze a keeper", 1, func() bool { return s.freeze("keeper", proc.isKeeper) }},
 		{"freeze a sidecar", 1, func() bool { return s.freeze("sidecar", proc.isSidecar) }},
 		{"freeze a process of a run", 1, func() bool { return s.freeze("run", proc.inRun) }},
@@ -88,6 +98,23 @@ func (s *storm) faults() []fault {
 		{"lock the database", 1, s.lockDatabase},
 		{"edit the file", 2, func() bool { s.edit(); return true }},
 		{"break the file", 1, s.breakFile},
+	}
+}
+
+func (s *storm) isDaemon(p proc) bool { return p.pid == s.daemon.pid }
+
+// spare deals a round that one daemon must get over by itself, since a restart would hide one that is stuck.
+func (s *storm) spare() {
+	s.liftAll()
+	s.serve()
+	s.stop() // It may have been told to already.
+	s.serve()
+	daemon := s.daemon
+	s.round(s.bearable())
+	s.pass(time.Minute, func() bool { return len(s.lasting) == 0 })
+	s.awaitRecovery()
+	if daemon.gone() {
+		s.T.Errorf("the daemon ended by itself:\n%s", daemon.output())
 	}
 }
 
@@ -132,6 +159,8 @@ func (s *storm) lift(now time.Time) {
 		}
 	}
 }
+
+func (s *storm) liftAll() { s.lift(time.Now().Add(time.Hour)) }
 
 // keep puts a fault in force for up to d, unless it is already. begin returns nil if it cannot.
 func (s *storm) keep(name string, d time.Duration, begin func() (lift func())) bool {
@@ -224,12 +253,12 @@ func (s *storm) killAll() bool {
 
 // killByHand races a run command with a daemon's start, so that some do the work in their own process.
 func (s *storm) killByHand() bool {
-	s.daemon.signal(syscall.SIGKILL)
+	killed := s.daemon.signal(syscall.SIGKILL)
 	s.others = append(s.others, s.start("run", "byhand"), s.start("run", "spender"))
 	victim := s.others[len(s.others)-1-s.random.IntN(2)]
 	time.Sleep(s.upTo(100 * time.Millisecond))
 	s.pass(s.upTo(500*time.Millisecond), victim.gone)
-	return victim.signal(syscall.SIGKILL)
+	return victim.signal(syscall.SIGKILL) || killed
 }
 
 func (s *storm) fillDisk() bool {
@@ -239,7 +268,7 @@ func (s *storm) fillDisk() bool {
 
 func (s *storm) lockDatabase() bool {
 	d := 1500 * time.Millisecond
-	if s.dealt["lock the database"]%10 == 9 {
+	if s.dealt["lock the database"]%9 == 6 {
 		d = 30 * time.Second // Mostly longer than the product waits for a lock.
 	}
 	return s.keep("lock", d, func() func() {
@@ -267,17 +296,10 @@ func (s *storm) calm() (until time.Time) {
 	s.stop()
 	s.edit()
 	s.serve()
-	until = time.Now()
-	await := func(promise, what string, left func() []string) {
-		if !s.T.Failed() && !s.within(func() bool { s.checkOutliving(); return s.T.Failed() || len(left()) == 0 }) {
-			s.broken(promise, "after the faults, %s: %.500s", what, fmt.Sprint(left()))
-		}
-	}
-	await(accounted, "these jobs do not work again", func() []string { return s.unrecovered(until) })
-	await(accounted, "these tasks are not taken", s.waitingTasks)
+	until = s.awaitRecovery()
 	s.OK("pause")
-	await(accounted, "these runs do not end", s.liveRuns)
-	await(accounted, "these notifications do not come", func() []string { return s.unheard(s.History("")) })
+	s.await("these runs do not end", s.liveRuns)
+	s.await("these notifications do not come", func() []string { return s.unheard(s.History("")) })
 	s.stop()
 	for _, other := range s.others {
 		if !s.within(other.gone) {
@@ -285,4 +307,18 @@ func (s *storm) calm() (until time.Time) {
 		}
 	}
 	return until
+}
+
+// awaitRecovery requires every kind of work to be done again, and returns when it began to look.
+func (s *storm) awaitRecovery() time.Time {
+	since := time.Now()
+	s.await("these jobs do not work again", func() []string { return s.unrecovered(since) })
+	s.await("these tasks are not taken", s.waitingTasks)
+	return since
+}
+
+func (s *storm) await(what string, left func() []string) {
+	if !s.within(func() bool { s.checkOutliving(); return s.T.Failed() || len(left()) == 0 }) {
+		s.broken(accounted, "after the faults, %s: %.500s\n%s", what, fmt.Sprint(left()), s.daemon.output())
+	}
 }

@@ -52,8 +52,8 @@ func apart(t *testing.T, test func(*testing.T)) {
 
 // runApart starts the test binary again. Where the system allows it, that is
 // confined: it has mounts of its own, and sees no process but its own.
-func runApart(ctx context.Context, test, binary string) (string, error) {
-	args := []string{"-test.run=^" + test + "$", "-test.v"}
+func runApart(ctx context.Context, test, binary string, flags ...string) (string, error) {
+	args := append([]string{"-test.run=^" + test + "$", "-test.v"}, flags...)
 	flag.Visit(func(f *flag.Flag) {
 		if !strings.HasPrefix(f.Name, "test.") {
 			args = append(args, "-"+f.Name+"="+f.Value.String())

@@ -52,7 +52,7 @@ func TestEachPromiseCanBeSeenToBreak(t *testing.T) {
 			if output, err := build.CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, output)
 			}
-			output, err := runApart(t.Context(), "TestFaults", binary)
+			output, err := runApart(t.Context(), "TestFaults", binary, "-kills=60")
 			_, finding, found := strings.Cut(output, "BROKEN: "+m.promise+": ")
 			if err == nil || !found {
 				t.Fatalf("it went unnoticed:\n%s", output)

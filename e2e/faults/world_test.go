@@ -43,7 +43,7 @@ func newWorld(t *testing.T, smallDisk bool) *world {
 	if w.small = smallDisk && confined() && unix.Mount("tmpfs", w.Home, "tmpfs", 0, "size=192m,mode=700") == nil; w.small {
 		t.Cleanup(func() { _ = unix.Unmount(w.Home, unix.MNT_DETACH) })
 	}
-	// A killed daemon cannot remove its sidecars' sockets from the machine's temporary folder.
+	// A daemon that is killed while a sidecar starts leaves the socket's folder behind.
 	temporary, err := os.MkdirTemp("", "faults")
 	must(t, err)
 	w.Setenv("TMPDIR=" + temporary)
