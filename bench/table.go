@@ -11,11 +11,14 @@ import (
 // table gathers measurements of several things for several contestants.
 type table struct {
 	title         string
+	ratios        bool
 	rows, columns []string
 	samples       map[[2]string][]float64
 }
 
-func newTable(title string) *table { return &table{title: title, samples: map[[2]string][]float64{}} }
+func newTable(title string) *table {
+	return &table{title: title, ratios: true, samples: map[[2]string][]float64{}}
+}
 
 func (t *table) add(row, column string, values ...float64) {
 	if !slices.Contains(t.rows, row) {
@@ -35,7 +38,9 @@ func (t *table) print() {
 		fmt.Fprint(w, "\t", column)
 	}
 	for _, column := range t.columns[1:] {
-		fmt.Fprint(w, "\t÷ ", column)
+		if t.ratios {
+			fmt.Fprint(w, "\t÷ ", column)
+		}
 	}
 	for _, row := range t.rows {
 		fmt.Fprint(w, "\n  ", row)
@@ -52,7 +57,7 @@ func (t *table) print() {
 					ratio = fmt.Sprintf("%.2f", ours/median)
 				}
 			}
-			if fmt.Fprint(w, "\t", figure); i > 0 {
+			if fmt.Fprint(w, "\t", figure); i > 0 && t.ratios {
 				ratios += "\t" + ratio
 			}
 		}
