@@ -174,7 +174,7 @@ func (l *load) checkMoney(runs map[string]*job.Run, lines [][]string) {
 		}
 	}
 	db := l.database()
-	defer db.Close()
+	defer db.Close() //nolint:errcheck // It wrote nothing.
 	must(l.T, db.QueryRow("SELECT coalesce(sum(amount), 0) FROM ledger WHERE scope IN ('spender', 'editor')").Scan(&ledger))
 	if ledger != charged || total == 0 {
 		l.broken(budgetsHold, "the bills come to %d, the runs to %d and the ledger to %d micro-dollars", total, charged, ledger)
@@ -262,7 +262,7 @@ func (l *load) checkLeftovers() {
 
 func (w *world) checkDatabase() {
 	db := w.database()
-	defer db.Close()
+	defer db.Close() //nolint:errcheck // It wrote nothing.
 	var answer string
 	if must(w.T, db.QueryRow("PRAGMA integrity_check").Scan(&answer)); answer != "ok" {
 		w.T.Errorf("the database is damaged: %s", answer)

@@ -10,16 +10,45 @@ import (
 	"testing"
 
 	"example.com/orchestrator/core/claude/claudetest"
+	"example.com/orchestrator/core/disk"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/e2e/rig"
 )
 
+func onSmallDisk(t *testing.T) *world {
+	w := newWorld(t, true)
+	if !w.small {
+		t.Skip("this system does not let the test mount a small disk of its own")
+	}
+	return w
+}
+
+func TestTheReserveTakesFilesOfAnySizeOnAFullDisk(t *testing.T) {
+	apart(t, func(t *testing.T) {
+		w := onSmallDisk(t)
+		reserve := disk.Reserve(w.state)
+		must(t, reserve.Fill())
+		for _, size := range []int{10, 64 << 10, 1 << 20} {
+			free, name, content := w.fill(false), fmt.Sprint(size), strings.Repeat("x", size)
+			if disk.WriteFile(filepath.Join(w.state, name), []byte(content)) == nil {
+				t.Fatal("the disk is not full")
+			}
+			must(t, reserve.WriteFile(name, []byte(content)))
+			if kept, _ := os.ReadFile(filepath.Join(w.state, name)); string(kept) != content {
+				t.Errorf("of %d bytes it kept %d", size, len(kept))
+			}
+			free()
+		}
+		must(t, reserve.Fill())
+		if files, _ := os.ReadDir(w.state); len(files) != 64+3 {
+			t.Errorf("filled again, it has %d files", len(files))
+		}
+	})
+}
+
 func TestAFullDiskStopsPaidWorkAndLosesNoRecord(t *testing.T) {
 	apart(t, func(t *testing.T) {
-		w := newWorld(t, true)
-		if !w.small {
-			t.Skip("this system does not let the test mount a small disk of its own")
-		}
+		w := onSmallDisk(t)
 		const commands = 20
 		wait := "touch started-$ORCHESTRATOR_JOB; until [ -e go ]; do sleep 0.1; done; echo result of $ORCHESTRATOR_JOB"
 		file := w.header() + "[defaults]\ndir = '.'\n[jobs.agent]\nprompt = 'Go.'\n" +

@@ -274,10 +274,10 @@ func (s *storm) lockDatabase() bool {
 	return s.keep("lock", d, func() func() {
 		db := s.database()
 		if _, err := db.Exec("BEGIN IMMEDIATE"); err != nil {
-			db.Close()
+			_ = db.Close()
 			return nil
 		}
-		return func() { db.Close() }
+		return func() { _ = db.Close() }
 	})
 }
 
