@@ -45,7 +45,7 @@ func measure(ctx context.Context, binary, url string, w io.Writer, s size) error
 			return err
 		}
 		fmt.Fprintf(w, "\nDraining %d queued runs of %s with max_commands = %d; database work is for each run\n", load.runs, load.command, load.places)
-		fmt.Fprintln(table, "workers\truns/s\tcommits\trows written\tindex scans\tWAL KB\tserver ms\tstored KB")
+		fmt.Fprintln(table, "workers\truns/s\tcommits\trows written\tindex scans\tWAL KB\tstored KB")
 		for _, workers := range s.workers {
 			if err := with(ctx, binary, url, func(f *fleet) error { return f.throughput(table, load.command, load.places, load.runs, workers) }); err != nil {
 				return err
@@ -143,7 +143,7 @@ func (f *fleet) throughput(w io.Writer, command string, places, runs, workers in
 	}
 	after, err := f.work()
 	each := func(i int) float64 { return (after[i] - before[i]) / float64(runs) }
-	fmt.Fprintf(w, "%d\t%.0f\t%.1f\t%.1f\t%.0f\t%.1f\t%.2f\t%.1f\n", workers, float64(runs)/took.Seconds(), each(0), each(1), each(2), each(3)/1000, each(4), each(5)/1000)
+	fmt.Fprintf(w, "%d\t%.0f\t%.1f\t%.1f\t%.0f\t%.1f\t%.1f\n", workers, float64(runs)/took.Seconds(), each(0), each(1), each(2), each(3)/1000, each(4)/1000)
 	return err
 }
 
@@ -168,13 +168,13 @@ func (f *fleet) drained(runs int) (time.Duration, error) {
 }
 
 // work reads the server's counters. A session reports to them as it ends, or once it has been idle for a second.
-func (f *fleet) work() (counts [6]float64, err error) {
+func (f *fleet) work() (counts [5]float64, err error) {
 	if err := f.sleep(1500 * time.Millisecond); err != nil {
 		return counts, err
 	}
-	err = f.db.QueryRow(f.ctx, `SELECT xact_commit, t.written, t.scans, pg_current_wal_lsn() - '0/0', active_time, t.size
+	err = f.db.QueryRow(f.ctx, `SELECT xact_commit, t.written, t.scans, pg_current_wal_lsn() - '0/0', t.size
 		FROM pg_stat_database, (SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) AS written, sum(idx_scan) AS scans, sum(pg_total_relation_size(relid)) AS size
 			FROM pg_stat_user_tables WHERE schemaname = $1) AS t
-		WHERE datname = current_database()`, f.schema).Scan(&counts[0], &counts[1], &counts[2], &counts[3], &counts[4], &counts[5])
+		WHERE datname = current_database()`, f.schema).Scan(&counts[0], &counts[1], &counts[2], &counts[3], &counts[4])
 	return counts, err
 }

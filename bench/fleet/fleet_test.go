@@ -27,7 +27,7 @@ func TestEveryFigureIsMeasured(t *testing.T) {
 		t.Fatal(err)
 	}
 	const positive = ` +(0\.0*[1-9]\d*|[1-9][\d.]*)`
-	for _, row := range []string{"scheduler(" + positive + "){3}", "worker(" + positive + "){3}", "2(" + positive + "){7}"} {
+	for _, row := range []string{"scheduler(" + positive + "){3}", "worker(" + positive + "){3}", "2(" + positive + "){6}"} {
 		if !regexp.MustCompile(`(?m)^` + row + `$`).MatchString(out.String()) {
 			t.Errorf("no row matches %s", row)
 		}

@@ -60,6 +60,8 @@ type JobStatus struct {
 
 	Last        *Last      `json:"last"`
 	LastSuccess *time.Time `json:"last_success"`
+	// Failing means that a run has failed and none has succeeded since.
+	Failing bool `json:"failing"`
 	// Recent has a letter for each of its last verdicts, oldest first: Succeeded,
 	// Nothing to do, Failed, sKipped, Canceled.
 	Recent string `json:"recent"`
@@ -146,5 +148,6 @@ func (r *Reader) jobStatus(tx *store.Tx, j *job.Job, cursor store.Cursor, standi
 			s.Last, s.Recent = &Last{run.ID, run.Status, run.Reason, *run.EndedAt}, s.Recent+queue.Letter(run.Verdict)
 		}
 	}
+	s.Failing = standing.Failure != "" || s.Last != nil && s.Last.Status == job.Failed
 	return s
 }
