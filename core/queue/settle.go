@@ -33,6 +33,11 @@ func (q *Queue) Settle(j *job.Job, r *store.Record, ending Ending) bool {
 	if !q.tx.Update(r, job.Running) {
 		return false
 	}
+	if r.Job == Trial {
+		q.charge(nil, r)
+		q.Ended = append(q.Ended, r)
+		return true
+	}
 	for step, state := range ending.States {
 		q.tx.SetStepState(r.Job, step, state)
 	}
@@ -76,6 +81,9 @@ func MarkAbandoned(r *store.Record, now time.Time) {
 	r.Cost, r.CostEstimated = budget.Abandoned(&r.Run, r.Reserved)
 	r.Verdict = job.Fail(job.ReasonInterrupted, "The orchestrator process that was running it died, or the machine went down.").
 		Fix("It is not repeated, since it may have done part of its work. Check that, then: orchestrator run %s", r.Job)
+	if r.Job == Trial {
+		r.Remedy = "Try again: orchestrator doctor --live"
+	}
 	r.EndedAt = &now
 	if n := len(r.Attempts); n > 0 && r.Attempts[n-1].EndedAt == nil {
 		last := &r.Attempts[n-1]
