@@ -85,16 +85,19 @@ func (q *Queue) consider(w store.Waiter, agents *agentGate) (started bool) {
 	if w.Owner != q.place.Owner && (w.Owner != "" || !q.Serving) {
 		return false
 	}
-	// What keeps a task waiting keeps those behind it, so a long queue costs little.
-	own := lane{w.Job, w.Trigger}
-	if q.blocked[own] && temperOf(w.Trigger) == patient && w.Trigger != job.TriggerContinue {
+	// What keeps a task or a command's slot waiting keeps those behind it, so a long queue costs little.
+	own, temper := lane{w.Job, w.Trigger}, temperOf(w.Trigger)
+	if q.blocked[own] && (temper == patient && w.Trigger != job.TriggerContinue || temper == punctual && agents == nil) {
 		return false
+	}
+	j := q.file.Lookup(w.Job)
+	if q.place.Fleet && (j == nil || !q.place.Takes(j)) {
+		return false // It is another machine's.
 	}
 	r := q.tx.Waiting(w)
 	if r == nil || r.Status != job.Queued {
 		return false
 	}
-	j := q.file.Lookup(r.Job)
 	if j == nil || j.Kind() != r.Kind {
 		if !q.place.Fleet {
 			q.Cancel(r, "Its job was removed from the file before it started.")
