@@ -1,25 +1,15 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
-	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/disk"
 	"example.com/orchestrator/core/job"
-	"example.com/orchestrator/core/queue"
-	"example.com/orchestrator/core/store"
-	"example.com/orchestrator/core/text"
 )
 
 // owed is a step that is to be undone, and the folder that it began in.
@@ -92,46 +82,6 @@ func (r *run) cleanUp(ctx context.Context, verdict job.Verdict) job.Verdict {
 	return verdict
 }
 
-// Failure steps and clean-up run when the run's own time may be over, so each
-// has windUpTime unless it sets a timeout; hurriedTime at most once the run has
-// been told to stop.
-const (
-	windUpTime  = 5 * time.Minute
-	hurriedTime = 30 * time.Second
-)
-
-// windUp returns a context for a step that must run although ctx may have
-// ended. If ctx ends while the step runs, the step has respite to finish.
-func windUp(ctx context.Context, step *job.Step, respite time.Duration) (context.Context, context.CancelFunc) {
-	limit := cmp.Or(step.Timeout, windUpTime)
-	late := stepTimeout(step, limit)
-	hurried := stepFailed(step, "was given %s because the run was told to stop, and did not finish.", text.Duration(hurriedTime)).Err()
-	if ctx.Err() != nil && limit > hurriedTime {
-		limit, late = hurriedTime, hurried
-	}
-	own, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), limit, late)
-	if ctx.Err() != nil {
-		return own, cancel
-	}
-	own, stop := context.WithCancelCause(own)
-	release := context.AfterFunc(ctx, func() {
-		if respite == 0 {
-			stop(context.Cause(ctx))
-			return
-		}
-		select {
-		case <-own.Done():
-		case <-time.After(respite):
-			stop(hurried)
-		}
-	})
-	return own, func() {
-		release()
-		cancel()
-		stop(nil)
-	}
-}
-
 // discard leaves what it cannot remove for Recover to find.
 func (rn *Runner) discard(runID, folder string) {
 	_ = os.Remove(rn.debtPath(runID))
@@ -139,73 +89,3 @@ func (rn *Runner) discard(runID, folder string) {
 		_ = disk.RemoveAll(folder)
 	}
 }
-
-// Leftovers lists the runs that have a scratch folder or are owed clean-up.
-func (rn *Runner) Leftovers() []string {
-	runIDs := slices.Collect(maps.Keys(rn.scratchFolders()))
-	entries, _ := os.ReadDir(filepath.Dir(rn.debtPath(""))) // A missing folder has none.
-	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok && !strings.HasPrefix(id, ".") {
-			runIDs = append(runIDs, id)
-		}
-	}
-	slices.Sort(runIDs)
-	return slices.Compact(runIDs)
-}
-
-// Owes reports whether a run's clean-up is still to be done.
-func (rn *Runner) Owes(runID string) bool {
-	_, err := os.Stat(rn.debtPath(runID))
-	return err == nil
-}
-
-// giveUpAfter is how long after a run's end a failing clean-up is still tried.
-const giveUpAfter = 7 * 24 * time.Hour
-
-// Recover does the clean-up that an ended run is still owed, and adds the steps
-// and files to its record.
-func (rn *Runner) Recover(ctx context.Context, record *store.Record, zone *time.Location) error {
-	folder := rn.scratchFolders()[record.ID]
-	data, err := os.ReadFile(rn.debtPath(record.ID))
-	if errors.Is(err, fs.ErrNotExist) || record.EndedAt != nil && time.Since(*record.EndedAt) > giveUpAfter && cleanUps(record) > 1 {
-		rn.discard(record.ID, folder)
-		return nil
-	}
-	var d debt
-	if err == nil {
-		err = json.Unmarshal(data, &d)
-	}
-	if err != nil {
-		return err
-	}
-	r := rn.newRun(Work{
-		Start: queue.Start{Record: record, Job: d.Job}, Journal: unjournaled{},
-		File: &config.File{Dir: d.ConfigDir, Plugins: d.Plugins, Zone: zone},
-	})
-	r.owed, r.added, r.folder = d.Owed, d.Env, folder
-	if r.env, err = r.Env(ctx, d.Job.Env); err != nil {
-		return err
-	}
-	r.env = append(r.env, r.added...)
-	verdict := r.cleanUp(ctx, record.Verdict)
-	record.Run, record.Bytes = r.masked(record.Run), max(record.Bytes, rn.Logs.Size(record.ID))
-	if err := r.log.Close(); err != nil || !rn.Owes(record.ID) {
-		return err
-	}
-	return errors.New(r.Mask.String(verdict.Message))
-}
-
-func cleanUps(r *store.Record) (n int) {
-	for _, step := range r.Steps {
-		if step.Phase == job.PhaseCleanup {
-			n++
-		}
-	}
-	return n
-}
-
-// unjournaled is the Journal of a run that has ended already.
-type unjournaled struct{}
-
-func (unjournaled) Note(store.Record, *job.Allowance) {}
-func (unjournaled) Save(store.Record) error           { return nil }

@@ -50,6 +50,12 @@ type Journal interface {
 	Save(r store.Record) error
 }
 
+// unjournaled is the Journal of a run that has ended already.
+type unjournaled struct{}
+
+func (unjournaled) Note(store.Record, *job.Allowance) {}
+func (unjournaled) Save(store.Record) error           { return nil }
+
 // run is the state of one run.
 type run struct {
 	*Runner

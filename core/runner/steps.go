@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -31,109 +30,6 @@ type outcome struct {
 	complaint *job.Input
 	// broke means that a plugin gave no answer.
 	broke bool
-}
-
-func (r *run) before(ctx context.Context) job.Verdict {
-	for i := range r.Job.Before {
-		step := &r.Job.Before[i]
-		key := stateKey(job.PhaseBefore, r.Job.Before, i)
-		o := r.step(ctx, step, job.PhaseBefore, key)
-		if o.Status != job.Succeeded {
-			return o.Verdict
-		}
-		// What a resumed run was begun for is still to do, whatever a gate says now.
-		if o.Skip && !r.Midway {
-			if step.Plugin != "" && o.State != nil {
-				// Only the plugin that found nothing may note how far it looked.
-				r.ending.States = map[string][]byte{key: o.State}
-			}
-			if o.Result.Message == "" {
-				return job.Skip(job.ReasonNothingToDo, "The step %s found nothing to do.", label(step))
-			}
-			return job.Skip(job.ReasonNothingToDo, "%s", o.Result.Message)
-		}
-		if err := r.adopt(o.Result); err != nil {
-			return stepFailed(step, "gave a result that could not be used: %s", text.Sentence(err))
-		}
-	}
-	r.mentionMove()
-	return job.Success()
-}
-
-// adopt shapes the run as a before step asks.
-func (r *run) adopt(result sidecar.Result) error {
-	r.Dir = cmp.Or(result.Dir, r.Dir)
-	r.env, r.added = append(r.env, result.Env...), append(r.added, result.Env...)
-	if len(result.Env) > 0 && len(r.owed) > 0 {
-		if err := r.saveDebt(); err != nil {
-			return err
-		}
-	}
-	return r.attach(result.Inputs)
-}
-
-// after runs the steps for success while all is well, and then those that the
-// verdict still calls for, which the run's timeout does not bind.
-func (r *run) after(ctx, untimed context.Context, verdict job.Verdict) job.Verdict {
-	steps := r.Job.After
-	done, repairs := make([]bool, len(steps)), make([]int, len(steps))
-	for i := 0; i < len(steps) && verdict.Status == job.Succeeded; i++ {
-		step := &steps[i]
-		// A repair changes the work that earlier steps checked or prepared, so they run
-		// again. One that runs however things went is not about the work.
-		if step.On == job.OnFailure || step.On == job.OnAlways && done[i] && step.Repair == 0 {
-			continue
-		}
-		if ctx.Err() != nil {
-			verdict = job.Stopped(ctx)
-			break
-		}
-		o := r.afterStep(ctx, i, verdict)
-		verdict, done[i] = o.Verdict, true
-		if o.complaint != nil && ctx.Err() == nil && repairs[i] < step.Repair && r.mayGoOn() {
-			repairs[i]++
-			verdict, i = r.repair(ctx, step, *o.complaint), -1
-		} else if verdict.Status == job.Failed && repairs[i] > 0 {
-			verdict.Message += fmt.Sprintf(" The agent had tried %s.", text.Count(repairs[i], "repair"))
-		}
-	}
-
-	for i := range steps {
-		step := &steps[i]
-		if done[i] || step.On != job.OnAlways && (step.On != job.OnFailure || verdict.Status != job.Failed) {
-			continue
-		}
-		ctx, cancel := windUp(untimed, step, 0)
-		verdict = worse(verdict, r.afterStep(ctx, i, verdict).Verdict)
-		cancel()
-	}
-	return verdict
-}
-
-// afterStep shows the step the verdict so far.
-func (r *run) afterStep(ctx context.Context, i int, verdict job.Verdict) outcome {
-	r.provisional = verdict
-	return r.step(ctx, &r.Job.After[i], job.PhaseAfter, stateKey(job.PhaseAfter, r.Job.After, i))
-}
-
-// worse lets a late failure fail a good run, but never hide why a run failed.
-func worse(verdict, late job.Verdict) job.Verdict {
-	switch {
-	case late.Status == job.Succeeded:
-		return verdict
-	case verdict.OK():
-		return late
-	}
-	verdict.Message += " " + late.Message
-	return verdict
-}
-
-func (r *run) repair(ctx context.Context, step *job.Step, complaint job.Input) job.Verdict {
-	r.log.note("Handing the failure of %s back to the agent.", label(step))
-	r.feedback = []job.Input{complaint}
-	defer func() { r.feedback = nil }()
-	return r.attempts(ctx, job.CauseRepair, "A check of your work failed; its output is attached. Fix the cause, without weakening the check. "+
-		"It will be run again when you finish. End with your complete final answer to the whole task.")
 }
 
 // step runs one step and records it.
@@ -230,13 +126,4 @@ func merge[T job.Link | job.File](list job.List[T], more []T, key func(T) string
 		}
 	}
 	return list
-}
-
-// shown is the run as a step sees it: after the job, with the verdict so far.
-func (r *run) shown(phase job.Phase) *job.Run {
-	shown := r.Record.Run
-	if phase != job.PhaseBefore {
-		shown.Verdict = r.provisional
-	}
-	return new(r.masked(shown))
 }

@@ -36,9 +36,9 @@ after = [{ command = %s, env = { TOKEN = { env = "MY_TOKEN" } }, repair = 1 }]`,
 	lacks(t, fmt.Sprint(starts)+r.OK("logs", "j"), "step-token-1", "option-token-2")
 }
 
-func TestARepairRunsTheEarlierStepsAgain(t *testing.T) {
+func TestARepairRepeatsTheChecksAndNothingElse(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, file(agent+`after = [{ command = %s }, { command = %s, on = "always" }, { command = %s, repair = 2 }, { command = %s }]`,
+	r := rig.New(t, file(agent+`after = [{ command = %s, repair = 1 }, { command = %s, on = "always" }, { command = %s, repair = 2 }, { command = %s }]`,
 		rig.Act("append order lint"), rig.Act("append order always"), rig.Act("append order test", "need $ORCHESTRATOR_RUN"), rig.Act("append order publish")))
 	r.StandIn(claudetest.Recorded("answer"))
 	run := r.Run("j", "failed: step_failed")
