@@ -15,21 +15,21 @@ const linkMode = "120000"
 
 // check refuses changes outside paths or to what is protected. It looks at the
 // tree that will be pushed, which is all of the run's work that ever is.
-func (d *delivery) check(ctx context.Context, snap *checkout.Snapshot, changes []checkout.Change) error {
+func (d *delivery) check(ctx context.Context, snap *checkout.Snapshot, changes []checkout.Change) (refusal *sdk.Failure, err error) {
 	g, err := guard.New(d.repo.Prefix, d.options.Paths, d.options.Protected)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(snap.Nested) > 0 {
 		return sdk.Failf("Nothing was published, because the run left files in another git repository or a submodule: %s.", list(snap.Nested)).
-			Fix("Have the job leave that folder alone or remove its .git, or add it to .gitignore. A submodule needs a job of its own.")
+			Fix("Have the job leave that folder alone or remove its .git, or add it to .gitignore. A submodule needs a job of its own."), nil
 	}
 	if len(changes) == 0 {
-		return nil
+		return nil, nil
 	}
 	links, err := d.links(ctx, snap.Tree)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	g.Follow(links)
 	var protected, outside, astray []string
@@ -47,15 +47,15 @@ func (d *delivery) check(ctx context.Context, snap *checkout.Snapshot, changes [
 	switch {
 	case len(protected) > 0:
 		return sdk.Failf("Nothing was published, because the run changed what is protected: %s (by %s).", list(protected), g.Protected(protected[0])).
-			Fix("Undo that change, or tell the job to leave it alone. To permit it, add %q to protected in the git.publish step.", "!/"+protected[0])
+			Fix("Undo that change, or tell the job to leave it alone. To permit it, add %q to protected in the git.publish step.", "!/"+protected[0]), nil
 	case len(outside) > 0:
 		return sdk.Failf("Nothing was published, because the run changed what paths does not cover: %s.", list(outside)).
-			Fix("Undo that change, or have .gitignore ignore it. To permit it, add %q to paths in the git.publish step.", "/"+outside[0])
+			Fix("Undo that change, or have .gitignore ignore it. To permit it, add %q to paths in the git.publish step.", "/"+outside[0]), nil
 	case len(astray) > 0:
 		return sdk.Failf("Nothing was published, because the run made a symbolic link that leads out of the repository or to what is protected: %s.", list(astray)).
-			Fix("Have the job remove the link, or add it to .gitignore.")
+			Fix("Have the job remove the link, or add it to .gitignore."), nil
 	}
-	return nil
+	return nil, nil
 }
 
 // links returns the content of each symbolic link in a tree.

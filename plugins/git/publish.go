@@ -37,7 +37,15 @@ type delivery struct {
 	remote, branch string
 }
 
-func publish(ctx context.Context, s *sdk.Step, o publishOptions) (sdk.Result, error) {
+func publish(ctx context.Context, s *sdk.Step, o publishOptions) (_ sdk.Result, err error) {
+	// With repair, the agent is asked only about changes that are out of bounds. It
+	// cannot mend a remote or a token, and after a push its edits would be pushed again.
+	repairable := false
+	defer func() {
+		if err != nil && !repairable {
+			err = permanent(err)
+		}
+	}()
 	work, err := checkout.Find(ctx, s, checkout.Work)
 	if err != nil {
 		return sdk.Result{}, err
@@ -53,11 +61,14 @@ func publish(ctx context.Context, s *sdk.Step, o publishOptions) (sdk.Result, er
 		return sdk.Result{}, err
 	}
 	changes, err := work.Changes(ctx, snap.Tree)
-	if err == nil {
-		err = d.check(ctx, snap, changes)
-	}
 	if err != nil {
 		return sdk.Result{}, err
+	}
+	if refusal, err := d.check(ctx, snap, changes); err != nil {
+		return sdk.Result{}, err
+	} else if refusal != nil {
+		repairable = true
+		return sdk.Result{}, refusal
 	}
 	if len(changes) == 0 {
 		return sdk.Result{Message: "Nothing changed, so nothing was published."}, nil
@@ -100,6 +111,15 @@ func publish(ctx context.Context, s *sdk.Step, o publishOptions) (sdk.Result, er
 	result.Message += fmt.Sprintf(" %s %s.", verb, pull.Name)
 	result.Links = []sdk.Link{{Title: strings.ToUpper(pull.Name[:1]) + pull.Name[1:], URL: pull.URL}}
 	return result, nil
+}
+
+func permanent(err error) *sdk.Failure {
+	failure, ok := errors.AsType[*sdk.Failure](err)
+	if !ok {
+		failure = sdk.Failf("%v", err)
+	}
+	failure.Permanent = true
+	return failure
 }
 
 // aim settles the remote and the branch.

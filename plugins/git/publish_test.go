@@ -1,6 +1,7 @@
 package git
 
 import (
+	"errors"
 	"net/http"
 	"os"
 	"os/exec"
@@ -79,6 +80,42 @@ func TestPublishOverwritesNobody(t *testing.T) {
 			w.edit("a.txt", "four\n")
 			w.fails("publish", bump, "this job did not make")
 		})
+	}
+}
+
+func TestAResumeAfterMergingAPersonsCommitPublishes(t *testing.T) {
+	w := newWorld(t)
+	w.commit(w.other, "mine", "sub/b.txt", "by hand\n")
+	w.git(w.other, "push", "origin", "HEAD:refs/heads/chore/bump")
+	w.edit("a.txt", "two\n")
+	w.fails("publish", bump, "this job did not make", "resume")
+	run := w.end(false)
+
+	w.git(w.other, "push", "origin", "HEAD:main")
+	w.Resumes = run
+	w.edit()
+	w.call("publish", bump)
+	w.equal(w.git(w.remote, "show", "chore/bump:a.txt")+", "+w.git(w.remote, "show", "main:sub/b.txt"), "two, by hand")
+}
+
+func TestOnlyChangesOutOfBoundsAreForTheAgentToRepair(t *testing.T) {
+	w := newWorld(t)
+	w.commit(w.other, "mine", "sub/b.txt", "by hand\n")
+	w.git(w.other, "push", "origin", "HEAD:refs/heads/theirs")
+	w.edit("a.txt", "two\n")
+	forge := forgetest.New(t, "github", "acme/app")
+	for want, o := range map[string]options{
+		"does not cover":        {"branch": "b", "paths": []string{"sub"}},
+		"this job did not make": {"branch": "theirs"},
+		"push_to_base":          {"branch": "main"},
+		"is pushed, but":        {"branch": "b", "pull_request": true, "api_url": forge.API, "token": "wrong-token"},
+	} {
+		_, err := w.Call("publish", o)
+		failure, ok := errors.AsType[*sdk.Failure](err)
+		if !ok || failure.Permanent == (want == "does not cover") {
+			t.Fatalf("%s: got %#v", want, err)
+		}
+		w.has(failure.Message+failure.Remedy, want)
 	}
 }
 

@@ -99,13 +99,25 @@ func (d *delivery) checkNothingLost(ctx context.Context, tip string, isBase bool
 	if isBase {
 		return sdk.Failf("Nothing was published, because %s/%s has commits that the worktree does not.", d.remote, d.branch).Fix("Run the job again, so that it starts from them.")
 	}
+	// A resumed run is on the base as it was, which may have taken the branch in since.
+	if base := d.work.Base; base.Branch != "" {
+		latest, err := d.repo.Fetch(ctx, string(checkout.Work), d.remote, base.Branch, "")
+		if err != nil {
+			return err
+		}
+		if latest != "" {
+			if merged, err := d.repo.Contains(ctx, latest, tip); merged || err != nil {
+				return err
+			}
+		}
+	}
 	who, err := d.repo.Text(ctx, "rev-list", "-1", "--format=%an", tip, "--")
 	if err != nil {
 		return err
 	}
 	_, who, _ = strings.Cut(who, "\n")
 	return sdk.Failf("Nothing was published, because %s/%s has a commit that this job did not make, or that was changed since: %s by %q.", d.remote, d.branch, repo.Short(tip), who).
-		Fix(`Merge or delete that branch and resume the run, or give each run its own with branch = "%s-{date}".`, d.branch)
+		Fix(`Merge that branch, deleting it if the merge is a squash or a rebase, and resume the run. Or give each run its own with branch = "%s-{date}".`, d.branch)
 }
 
 // seal ties a commit to this job, its branches and its content. The job knows

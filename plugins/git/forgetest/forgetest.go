@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +24,7 @@ type Pull struct {
 	Number                    int
 	Branch, Base, Title, Body string
 	Draft, Closed             bool
-	// Fork says that Branch is in another repository.
+	// Fork says that Branch is in another repository of the same owner.
 	Fork bool
 	// Updates counts the edits.
 	Updates int
@@ -33,6 +34,8 @@ type Pull struct {
 type Server struct {
 	// API is the value for api_url.
 	API string
+	// NoDrafts is a GitHub plan without draft pull requests.
+	NoDrafts bool
 	// HasBranch, if set, says which branches exist.
 	HasBranch func(name string) bool
 	// Intercept, if set, gets each request, with the handler that would have.
@@ -94,11 +97,15 @@ func (s *Server) handler(serve func(*http.Request, Pull) (int, any)) http.Handle
 		}
 		var status int
 		var answer any
+		unauthorized, missing := "Bad credentials", "Not Found"
+		if s.gitlab {
+			unauthorized, missing = "401 Unauthorized", "404 Project Not Found"
+		}
 		switch given, problem := s.read(r); {
 		case r.Header.Get("Authorization") != "Bearer "+Token:
-			status, answer = http.StatusUnauthorized, object{"message": "Bad credentials"}
+			status, answer = http.StatusUnauthorized, object{"message": unauthorized}
 		case project != s.project:
-			status, answer = http.StatusNotFound, object{"message": "Not Found"}
+			status, answer = http.StatusNotFound, object{"message": missing}
 		case problem != "":
 			status, answer = s.invalid(problem)
 		default:
@@ -130,7 +137,7 @@ func (s *Server) read(r *http.Request) (p Pull, problem string) {
 	if p.Title == "" || utf8.RuneCountInString(p.Title) > maxTitle || utf8.RuneCountInString(p.Body) > maxBody {
 		return p, "the title is missing, or it or the body is too long"
 	}
-	p.Draft = p.Draft || s.gitlab && strings.HasPrefix(p.Title, "Draft:")
+	p.Draft = p.Draft || s.gitlab && regexp.MustCompile(`(?i)^(draft:|\[draft]|\(draft\))`).MatchString(p.Title)
 	return p, ""
 }
 
@@ -147,7 +154,7 @@ func (s *Server) list(r *http.Request, _ Pull) (int, any) {
 	for _, p := range slices.Backward(s.pulls) {
 		// GitHub passes over a head that lacks its owner.
 		head := query.Get("head")
-		match := (!p.Closed || query.Get("state") == "all") && (!strings.Contains(head, ":") || !p.Fork && head == owner+":"+p.Branch)
+		match := (!p.Closed || query.Get("state") == "all") && (!strings.Contains(head, ":") || head == owner+":"+p.Branch)
 		if s.gitlab {
 			match = (!p.Closed || query.Get("state") != "opened") && (!query.Has("source_branch") || query.Get("source_branch") == p.Branch)
 		}
@@ -160,11 +167,17 @@ func (s *Server) list(r *http.Request, _ Pull) (int, any) {
 
 func (s *Server) create(_ *http.Request, p Pull) (int, any) {
 	if p.Branch == "" || p.Base == "" || p.Branch == p.Base || s.HasBranch != nil && (!s.HasBranch(p.Branch) || !s.HasBranch(p.Base)) {
+		if s.gitlab { // What the model refuses comes by field.
+			return http.StatusBadRequest, object{"message": object{"source_branch": []string{"the branches are invalid"}}}
+		}
 		return s.invalid("the branches are invalid")
 	}
-	if slices.ContainsFunc(s.pulls, func(o Pull) bool { return !o.Closed && !o.Fork && o.Branch == p.Branch && o.Base == p.Base }) {
+	if p.Draft && s.NoDrafts && !s.gitlab {
+		return http.StatusUnprocessableEntity, object{"message": "Draft pull requests are not supported in this repository."}
+	}
+	if i := slices.IndexFunc(s.pulls, func(o Pull) bool { return !o.Closed && !o.Fork && o.Branch == p.Branch && o.Base == p.Base }); i >= 0 {
 		if s.gitlab {
-			return http.StatusConflict, object{"message": []string{"Another open merge request already exists for this source branch"}}
+			return http.StatusConflict, object{"message": []string{fmt.Sprintf("Another open merge request already exists for this source branch: !%d", i+1)}}
 		}
 		return s.invalid("A pull request already exists for " + p.Branch + ".")
 	}
@@ -187,15 +200,16 @@ func (s *Server) update(r *http.Request, given Pull) (int, any) {
 }
 
 func (s *Server) show(p Pull) object {
-	if !s.gitlab {
-		return object{
-			"id": 9000 + p.Number, "number": p.Number, "html_url": fmt.Sprintf("https://github.example/%s/pull/%d", s.project, p.Number),
-			"title": p.Title, "draft": p.Draft, "head": object{"ref": p.Branch}, "base": object{"ref": p.Base},
-		}
-	}
 	source := 1
 	if p.Fork {
 		source = 2
+	}
+	if !s.gitlab {
+		return object{
+			"id": 9000 + p.Number, "number": p.Number, "html_url": fmt.Sprintf("https://github.example/%s/pull/%d", s.project, p.Number),
+			"title": p.Title, "draft": p.Draft,
+			"head": object{"ref": p.Branch, "repo": object{"id": source}}, "base": object{"ref": p.Base, "repo": object{"id": 1}},
+		}
 	}
 	return object{
 		"id": 9000 + p.Number, "iid": p.Number, "web_url": fmt.Sprintf("https://gitlab.example/%s/-/merge_requests/%d", s.project, p.Number),

@@ -1,6 +1,7 @@
 package forge_test
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"example.com/orchestrator/plugins/git/forgetest"
 	"example.com/orchestrator/plugins/git/internal/forge"
 	"example.com/orchestrator/plugins/git/internal/repo"
+	"example.com/orchestrator/plugins/sdk"
 )
 
 func TestMain(m *testing.M) {
@@ -138,6 +140,42 @@ func TestRefusalsAreExplained(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestADraftIsMarkedOnce(t *testing.T) {
+	eachForge(t, func(t *testing.T, s *forgetest.Server, p *forge.Project) {
+		want := request
+		want.Title = "[Draft] One"
+		for range 2 {
+			if _, err := p.Ensure(t.Context(), want); err != nil || s.Pulls()[0].Title != want.Title || !s.Pulls()[0].Draft {
+				t.Fatalf("got %+v, %v", s.Pulls(), err)
+			}
+		}
+	})
+}
+
+func TestGitHubsRefusalsGetTheirOwnRemedies(t *testing.T) {
+	for remedy, prepare := range map[string]func(*forgetest.Server){
+		"Remove draft": func(s *forgetest.Server) { s.NoDrafts = true },
+		"rate limit": func(s *forgetest.Server) {
+			s.Intercept = func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+				w.Header().Set("X-RateLimit-Remaining", "4000")
+				http.Error(w, `{"message":"You have exceeded a secondary rate limit."}`, http.StatusForbidden)
+			}
+		},
+	} {
+		s := forgetest.New(t, forge.GitHub, "acme/app")
+		prepare(s)
+		p, err := forge.Locate(forge.ParseRemote("git@code.example:acme/app"), "", s.API)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Token = forgetest.Token
+		_, err = p.Ensure(t.Context(), request)
+		if failure, ok := errors.AsType[*sdk.Failure](err); !ok || !strings.Contains(failure.Remedy, remedy) {
+			t.Errorf("got %#v, want %q", err, remedy)
+		}
+	}
 }
 
 func TestTheTokenFollowsNoRedirectElsewhere(t *testing.T) {

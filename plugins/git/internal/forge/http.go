@@ -93,13 +93,18 @@ func (p *Project) refusal(response *http.Response, data []byte) error {
 	status := response.StatusCode
 	failure := sdk.Failf("%s answered %s.", p.API.Host, strings.TrimSuffix(fmt.Sprintf("%d %s: %s", status, http.StatusText(status), strings.TrimRight(said, ".")), ": "))
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	// GitHub's secondary limit may show in the message alone.
+	limited := seconds > 0 || response.Header.Get("X-RateLimit-Remaining") == "0" || strings.Contains(said, "rate limit")
 	switch {
-	case status == http.StatusTooManyRequests, status == http.StatusForbidden && (seconds > 0 || response.Header.Get("X-RateLimit-Remaining") == "0"):
+	case status == http.StatusTooManyRequests, status == http.StatusForbidden && limited:
+		failure = failure.Fix("The token's rate limit is used up. Resume the run later.")
 		// Without Retry-After, the limit holds for longer than a step should wait.
 		if seconds <= 0 {
-			return failure.Fix("The token's rate limit is used up. Resume the run later.")
+			return failure
 		}
-		return &passing{failure.Fix("The token's rate limit is used up. Resume the run later."), time.Duration(seconds) * time.Second}
+		return &passing{failure, time.Duration(seconds) * time.Second}
+	case strings.Contains(said, "Draft pull requests are not supported"):
+		return failure.Fix("Remove draft from the step, then resume the run.")
 	case status >= 500, status == http.StatusConflict, strings.Contains(said, "already exists"):
 		return &passing{failure: failure.Fix("Resume the run later.")}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"example.com/orchestrator/plugins/sdk"
@@ -31,12 +32,8 @@ type Pull struct {
 type record struct {
 	Number  int    `json:"number"`
 	HTMLURL string `json:"html_url"`
-	Base    struct {
-		Ref string `json:"ref"`
-	} `json:"base"`
-	Head struct {
-		Ref string `json:"ref"`
-	} `json:"head"`
+	Base    side   `json:"base"`
+	Head    side   `json:"head"`
 
 	IID           int    `json:"iid"`
 	WebURL        string `json:"web_url"`
@@ -45,6 +42,14 @@ type record struct {
 	SourceProject int    `json:"source_project_id"`
 	TargetProject int    `json:"target_project_id"`
 	Draft         bool   `json:"draft"`
+}
+
+// side is a branch on GitHub. Its repository is null if that was a fork and is gone.
+type side struct {
+	Ref  string `json:"ref"`
+	Repo struct {
+		ID int64 `json:"id"`
+	} `json:"repo"`
 }
 
 // fields has the fields of both forges' requests.
@@ -111,8 +116,8 @@ func (p *Project) find(ctx context.Context, want Request) (*record, error) {
 	}
 	var found *record
 	for _, r := range open {
-		// GitLab also lists those from a fork's branch of the same name.
-		ours := r != nil && cmp.Or(r.Head.Ref, r.SourceBranch) == want.Branch && r.SourceProject == r.TargetProject
+		// Either may list those from a fork's branch of the same name: GitHub's filter names only an owner.
+		ours := r != nil && cmp.Or(r.Head.Ref, r.SourceBranch) == want.Branch && r.SourceProject == r.TargetProject && r.Head.Repo == r.Base.Repo
 		if ours && (found == nil || cmp.Or(r.Base.Ref, r.TargetBranch) == want.Base) {
 			found = r
 		}
@@ -138,7 +143,8 @@ func (p *Project) update(ctx context.Context, want Request, got *record) error {
 
 // draftTitle is how GitLab marks a draft.
 func draftTitle(title string, draft bool) string {
-	if draft && !strings.HasPrefix(title, "Draft:") {
+	marks := func(prefix string) bool { return strings.HasPrefix(strings.ToLower(title), prefix) }
+	if draft && !slices.ContainsFunc([]string{"draft:", "[draft]", "(draft)"}, marks) {
 		return "Draft: " + title
 	}
 	return title
