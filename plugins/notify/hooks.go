@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"mime"
@@ -21,19 +20,23 @@ var hookServices = []string{"discord", "googlechat", "mattermost", "ntfy", "rock
 
 // sendHook posts to a service's own webhook URL.
 func (d *delivery) sendHook(ctx context.Context, m message) (err error) {
-	address, text := d.url.String(), m.fit(styles()[d.service])
+	address, text := d.url.String(), m.fit(d.style())
 	switch {
 	case d.service == "discord":
 		return d.sendDiscord(ctx, *d.url, &discord.Config{}, text)
 	case d.service == "teams":
 		return d.sendTeams(ctx, address, m, text)
-	case d.service == "slack" && !strings.HasPrefix(d.url.Path, "/triggers/") && !strings.HasPrefix(d.url.Path, "/workflows/"):
+	case d.service == "slack" && strings.HasPrefix(d.url.Path, "/triggers/"):
+		return d.callSlack(ctx, address, nil, encode(map[string]string{"text": text}))
+	case d.service == "slack" && !strings.HasPrefix(d.url.Path, "/workflows/"):
 		_, err = d.postJSON(ctx, address, nil, slackPayload(&slack.Config{}, text))
 	case d.service == "ntfy" && strings.Trim(d.url.Path, "/") == "":
 		return refusal("The ntfy URL names no topic.").Fix("Add the topic, as in https://ntfy.sh/TOPIC.")
 	case d.service == "ntfy":
+		topic := *d.url
+		topic.Path = strings.TrimRight(topic.Path, "/") // With a slash at its end, it is not found.
 		header := http.Header{"Content-Type": {"text/plain; charset=utf-8"}, "Title": {headerText(m.title)}}
-		_, err = d.request(ctx, http.MethodPost, address, header, []byte(text))
+		_, err = d.request(ctx, http.MethodPost, topic.String(), header, []byte(text))
 	default:
 		_, err = d.postJSON(ctx, address, nil, encode(map[string]string{"text": text}))
 	}
@@ -75,21 +78,25 @@ func (d *delivery) sendSlack(ctx context.Context, c *slack.Config, text string) 
 		return err
 	}
 	header := http.Header{"Authorization": {c.Token.Authorization()}}
-	answer, err := d.postJSON(ctx, "https://slack.com/api/chat.postMessage", header, slackPayload(c, text))
+	return d.callSlack(ctx, "https://slack.com/api/chat.postMessage", header, slackPayload(c, text))
+}
+
+// callSlack posts to the API or to a workflow's trigger, which can refuse with a status of 200.
+func (d *delivery) callSlack(ctx context.Context, address string, header http.Header, payload []byte) error {
+	answer, err := d.postJSON(ctx, address, header, payload)
 	if err != nil {
 		return err
 	}
-	// The API refuses with a status of 200.
 	var result slack.APIResponse
 	if json.Unmarshal(answer, &result) == nil && result.Ok {
 		return nil
 	}
-	passing := []string{"", "ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+	passing := []string{"", "ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}
 	if slices.Contains(passing, result.Error) {
 		return sdk.Failf("Slack did not take the message: %s.", d.secrets.quote(string(answer)))
 	}
 	return refusal("Slack refused the message: %s.", d.secrets.quote(result.Error)).
-		Fix("Check the token and the channel's id, and that the app has been added to the channel.")
+		Fix("Check the URL, and that the app has been added to the channel or the workflow is published.")
 }
 
 // sendDiscord does without shoutrrr's sender, which cannot turn off mentions
@@ -98,6 +105,8 @@ func (d *delivery) sendDiscord(ctx context.Context, u url.URL, c *discord.Config
 	const suppressEmbeds = 1 << 2
 	// These endings select other formats, and are often left on a copied URL.
 	u.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), "/slack"), "/github")
+	// A copied URL names no version, and the default one gives Retry-After in milliseconds.
+	u.Path = strings.Replace(u.Path, "/api/webhooks/", "/api/v10/webhooks/", 1)
 	// Without wait, Discord says yes to a message that it then fails to save.
 	query := u.Query()
 	query.Set("wait", "true")
@@ -107,58 +116,5 @@ func (d *delivery) sendDiscord(ctx context.Context, u url.URL, c *discord.Config
 		Mentions map[string][]string `json:"allowed_mentions"`
 		Flags    int                 `json:"flags"`
 	}{discord.WebhookPayload{Content: text, Username: c.Username, AvatarURL: c.Avatar}, map[string][]string{"parse": {}}, suppressEmbeds}))
-	return err
-}
-
-// element is a part of an Adaptive Card.
-type element struct {
-	Type    string    `json:"type"`
-	Version string    `json:"version,omitempty"`
-	Body    []element `json:"body,omitempty"`
-	Actions []element `json:"actions,omitempty"`
-	Inlines []element `json:"inlines,omitempty"`
-	Spacing string    `json:"spacing,omitempty"`
-	Text    string    `json:"text,omitempty"`
-	Weight  string    `json:"weight,omitempty"`
-	Title   string    `json:"title,omitempty"`
-	URL     string    `json:"url,omitempty"`
-}
-
-// cardLines uses TextRun, the one kind of text in a card that is not Markdown.
-func cardLines(text, weight string) []element {
-	var blocks []element
-	spacing := ""
-	for l := range strings.SplitSeq(text, "\n") {
-		if strings.TrimSpace(l) == "" {
-			spacing = ""
-			continue
-		}
-		blocks = append(blocks, element{Type: "RichTextBlock", Spacing: spacing, Inlines: []element{{Type: "TextRun", Text: l, Weight: weight}}})
-		spacing = "None"
-	}
-	return blocks
-}
-
-func cardSize(text string) int { return len(encode(cardLines(text, ""))) }
-
-// sendTeams posts an Adaptive Card, which both Workflows and the older
-// connectors take. shoutrrr knows only the connectors, and writes Markdown.
-func (d *delivery) sendTeams(ctx context.Context, address string, m message, text string) error {
-	card := element{Type: "AdaptiveCard", Version: "1.2", Body: append(cardLines(m.title, "Bolder"), cardLines(text, "")...)}
-	for _, link := range m.links {
-		card.Actions = append(card.Actions, element{Type: "Action.OpenUrl", Title: link.Title, URL: link.URL})
-	}
-	type attachment struct {
-		ContentType string  `json:"contentType"`
-		Content     element `json:"content"`
-	}
-	answer, err := d.postJSON(ctx, address, nil, encode(struct {
-		Type        string       `json:"type"`
-		Attachments []attachment `json:"attachments"`
-	}{"message", []attachment{{"application/vnd.microsoft.card.adaptive", card}}}))
-	// A connector reports a rate limit, among other errors, with a status of 200.
-	if bytes.Contains(answer, []byte("HTTP error")) || bytes.Contains(answer, []byte("delivery failed")) {
-		return sdk.Failf("Teams did not take the message: %s.", d.secrets.quote(string(answer)))
-	}
 	return err
 }

@@ -88,6 +88,12 @@ func (d *delivery) rejected(res *http.Response, answer []byte) *sdk.Failure {
 	case !f.Permanent:
 	case d.service == "json" && (code == http.StatusBadRequest || code == http.StatusUnprocessableEntity):
 		return f.Fix("It was sent the event as JSON. If it is a chat service's webhook, put the service before the URL, as in mattermost+https://…; one of: %s.", strings.Join(hookServices, ", "))
+	case d.service == "discord" && bytes.Contains(answer, []byte("thread_id")):
+		return f.Fix("The webhook is a forum's. Make a post there, and end the URL with ?thread_id= and the post's id.")
+	case d.service == "telegram" && bytes.Contains(answer, []byte("migrate_to_chat_id")):
+		return f.Fix("The group has a new id. Put migrate_to_chat_id's value in the URL's chats.")
+	case d.service == "telegram" && (code == http.StatusBadRequest || code == http.StatusForbidden):
+		return f.Fix("Check the URL's chats. A bot can write only to a person who has sent it /start, or to a group or channel that it is in.")
 	default:
 		return f.Fix("Check that the URL is whole and that its token has not been revoked.")
 	}

@@ -149,7 +149,7 @@ func (t *tap) send(m message) (err error) {
 	if err != nil || t.dry {
 		return err
 	}
-	s := styles()[t.service]
+	s := t.style()
 	text, params := m.fit(s), types.Params{}
 	if s.titled || t.service == "generic" {
 		params["title"] = s.inline(m.title)

@@ -32,13 +32,15 @@ var services = []struct {
 	{"https://hooks.slack.com/triggers/T0/1/s3cr3t", "hooks.slack.com/triggers/T0/1/s3cr3t", "text", 4000, characters},
 	{"slack://hook:" + slackToken + "@webhook", "hooks.slack.com/services/T00000000/B00000000/s3cr3t", "text", 4000, characters},
 	{"slack://xoxb:" + slackToken + "@C0123", "slack.com/api/chat.postMessage", "text", 4000, characters},
-	{" HTTPS://discordapp.com/api/webhooks/1/s3cr3t/slack?thread_id=9\r\n", "discordapp.com/api/webhooks/1/s3cr3t?thread_id=9&wait=true", "content", 2000, characters},
-	{"discord://s3cr3t@123", "discord.com/api/webhooks/123/s3cr3t?wait=true", "content", 2000, characters},
-	{"https://x.environment.api.powerplatform.com:443/workflows/1?sp=%2Frun&sig=s3cr3t", "x.environment.api.powerplatform.com:443/workflows/1?sp=%2Frun&sig=s3cr3t", "", 28000, byteSize},
-	{"teams://" + uuid + "@" + uuid + "/" + strings.Repeat("a", 32) + "/" + uuid + "/s3cr3t?host=org.webhook.office.com", "org.webhook.office.com/webhookb2/", "", 28000, byteSize},
+	{" HTTPS://discordapp.com/api/webhooks/1/s3cr3t/slack?thread_id=9\r\n", "discordapp.com/api/v10/webhooks/1/s3cr3t?thread_id=9&wait=true", "content", 2000, characters},
+	{"discord://s3cr3t@123", "discord.com/api/v10/webhooks/123/s3cr3t?wait=true", "content", 2000, characters},
+	{"https://x.environment.api.powerplatform.com:443/workflows/1?sp=%2Frun&sig=s3cr3t", "x.environment.api.powerplatform.com:443/workflows/1?sp=%2Frun&sig=s3cr3t", "", 14000, byteSize},
+	{"teams://" + uuid + "@" + uuid + "/" + strings.Repeat("a", 32) + "/" + uuid + "/s3cr3t?host=org.webhook.office.com", "org.webhook.office.com/webhookb2/", "", 14000, byteSize},
 	{"https://chat.googleapis.com/v1/spaces/A/messages?key=k&token=s3cr3t", "chat.googleapis.com/v1/spaces/A/messages?key=k&token=s3cr3t", "text", 4096, characters},
 	{"hangouts://chat.googleapis.com/v1/spaces/A/messages?key=k&token=s3cr3t", "chat.googleapis.com/v1/spaces/A/messages?key=k&token=s3cr3t", "text", 4096, characters},
-	{"https://ntfy.sh/s3cr3t", "ntfy.sh/s3cr3t", "", 4096, byteSize},
+	{"https://ntfy.sh/s3cr3t", "ntfy.sh/s3cr3t", "", 1400, jsonSize},
+	{"ntfy://ntfy.sh/s3cr3t", "ntfy.sh/s3cr3t", "", 1400, jsonSize},
+	{"https://ntfy.push.test/s3cr3t/?priority=high", "ntfy.push.test/s3cr3t?priority=high", "", 4096, byteSize},
 	{"ntfy+http://push.test/s3cr3t", "push.test/s3cr3t", "", 4096, byteSize},
 	{"ntfy://:s3cr3t@push.test/topic?priority=high", "push.test/topic", "", 4096, byteSize},
 	{"mattermost+https://chat.test/hooks/s3cr3t", "chat.test/hooks/s3cr3t", "text", 16383, characters},
@@ -216,6 +218,9 @@ func TestRefusalsWithAStatusOf200(t *testing.T) {
 		{"slack://xoxb:" + slackToken + "@C0123", `{"ok":false,"error":"not_in_channel"}`, "not_in_channel", true},
 		{"slack://xoxb:" + slackToken + "@C0123", `{"ok":false,"error":"internal_error"}`, "internal_error", false},
 		{"https://org.webhook.office.com/s3cr3t", "Microsoft Teams endpoint returned HTTP error 429", "429", false},
+		{"https://org.webhook.office.com/s3cr3t", "Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 413", "413", true},
+		{"slack://xoxb:" + slackToken + "@C0123", `{"ok":false,"error":"team_added_to_org"}`, "team_added_to_org", false},
+		{"https://hooks.slack.com/triggers/T0/1/s3cr3t", `{"ok":false,"error":"invalid_workflow_input"}`, "invalid_workflow_input", true},
 		{"wecom://s3cr3t", `{"errcode":45009,"errmsg":"api freq out of limit"}`, "out of limit", false},
 	} {
 		t.Run(c.want, func(t *testing.T) {
@@ -223,6 +228,19 @@ func TestRefusalsWithAStatusOf200(t *testing.T) {
 			if f := failure(t, deliver(t, c.url, event(""))); f.Permanent != c.permanent || !strings.Contains(f.Message, c.want) {
 				t.Errorf("got %+v", *f)
 			}
+		})
+	}
+}
+
+func TestARefusalThatIsNotAboutTheTokenSaysWhatToDo(t *testing.T) {
+	for _, c := range []struct{ url, answer, remedy string }{
+		{"discord://s3cr3t@123", `{"message":"Webhooks posted to forum channels must have a thread_name or thread_id","code":220001}`, "?thread_id="},
+		{telegramURL, `{"ok":false,"parameters":{"migrate_to_chat_id":-1009}}`, "new id"},
+		{telegramURL, `{"ok":false,"description":"Bad Request: chat not found"}`, "/start"},
+	} {
+		t.Run(c.remedy, func(t *testing.T) {
+			receive(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, c.answer, http.StatusBadRequest) })
+			contains(t, failure(t, deliver(t, c.url, event(""))).Remedy, c.remedy)
 		})
 	}
 }

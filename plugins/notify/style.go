@@ -62,13 +62,24 @@ var styles = sync.OnceValue(func() map[string]style {
 		"signal":     {plain, 2000, byteSize, false},
 		"slack":      {slack, 4000, characters, false},
 		"smtp":       {plain, 200_000, byteSize, true},
-		"teams":      {escaping(breaking(`(\{)(\{[A-Z])`)), 18000, cardSize, true},
+		// Teams can count its 28 KB in UTF-16, and the title and buttons come on top.
+		"teams": {escaping(breaking(`(\{)(\{[A-Z])`)), 9000, cardSize, true},
 		// shoutrrr counts Telegram's 4,096 in bytes, markup included.
 		"telegram": {telegram, 4000, byteSize, false},
 		"wecom":    {escaping(slackTags), 2048, byteSize, false},
 		"zulip":    {markdown(same), 10000, byteSize, false},
 	}
 })
+
+// style is the service's, but for ntfy.sh, which reaches phones through Firebase.
+// It packs the text twice as JSON, with the title and the topic, into 4,000 bytes.
+func (t target) style() style {
+	s := styles()[t.service]
+	if t.service == "ntfy" && strings.EqualFold(t.url.Hostname(), "ntfy.sh") {
+		s.limit, s.size = 1400, jsonSize
+	}
+	return s
+}
 
 func same(s string) string { return s }
 
