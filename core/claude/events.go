@@ -81,7 +81,10 @@ func (a *attempt) answered(r *controlResponse) {
 			a.prompt()
 		}
 	case idSettings:
-		a.check(a.r.checkRules(a.settings, r.Body.Effective))
+		a.check(a.r.checkProject(r.Body.Sources), a.r.checkRules(a.settings, r.Body.Effective))
+		if a.unvetted = false; a.ready {
+			a.prompt()
+		}
 	case idBaseline:
 		if r.Body.Session == nil {
 			a.noGate()

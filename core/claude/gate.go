@@ -73,9 +73,27 @@ func (r *Request) outputLimit() int {
 // reserve is what is set aside for a response that is not yet known.
 func (a *attempt) reserve() job.Money { return max(a.r.share(), a.meter.largest) }
 
-// need is what is set aside for a thread's next request.
+// need is what is set aside for a thread's next request: its input, and a share for its output.
 func (a *attempt) need(thread string) job.Money {
-	return max(a.reserve(), price.Of(a.meter.model).Cost(price.Usage{CacheWrite: price.Tokens(a.gate.input[thread])}))
+	return max(a.meter.largest, a.inputCost(thread)+a.r.share())
+}
+
+// inputCost prices what a thread's next request has to read. Of a subagent's, only the new text is known.
+func (a *attempt) inputCost(thread string) job.Money {
+	input := price.Usage{CacheWrite: price.Tokens(a.gate.input[thread])}
+	if thread == mainThread {
+		input = a.meter.next(a.gate.input[thread])
+	}
+	return price.Of(a.meter.model).Cost(input)
+}
+
+// sending notes that a thread's request is on its way.
+func (a *attempt) sending(thread string) {
+	if thread == mainThread {
+		a.meter.expected = a.meter.next(a.gate.input[thread])
+	}
+	a.gate.flying[thread] = true
+	delete(a.gate.input, thread)
 }
 
 // fits reports whether a thread may send a request while so many others are under way.
@@ -182,8 +200,8 @@ func (a *attempt) release(others int) {
 	g := &a.gate
 	for ; len(g.held) > 0 && a.fits(g.held[0].thread, others); others++ {
 		next := g.held[0]
-		g.held, g.flying[next.thread], a.began = g.held[1:], true, true
-		delete(g.input, next.thread)
+		g.held, a.began = g.held[1:], true
+		a.sending(next.thread)
 		a.stdin.send(goAhead(next.id))
 	}
 	if len(g.held) == 0 || g.stale && g.readable {
@@ -200,11 +218,9 @@ func (a *attempt) release(others int) {
 // requesting takes the news that the main thread is sending a request. If no
 // hook let it go, as when the CLI asks again by itself, it is judged now.
 func (a *attempt) requesting() {
-	g := &a.gate
-	if !g.flying[mainThread] {
+	if !a.gate.flying[mainThread] {
 		a.judge()
-		g.flying[mainThread] = true
-		delete(g.input, mainThread)
+		a.sending(mainThread)
 	}
 }
 

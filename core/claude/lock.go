@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -53,8 +54,28 @@ func (r *Request) checkKeySource(source string) *job.Verdict {
 	return r.wrongBill("the API key from " + source)
 }
 
+// checkProject finds a credential or an endpoint that a trusted project puts in
+// place of the job's. The account does not show it: both keys are ANTHROPIC_API_KEY.
+func (r *Request) checkProject(sources []source) *job.Verdict {
+	files := map[string]string{"projectSettings": ".claude/settings.json", "localSettings": ".claude/settings.local.json"}
+	own, guarded := r.env(), credentialNames
+	if process.Getenv(own, envBaseURL) == "" { // Else our settings beat the project's.
+		guarded = append([]string{envBaseURL}, guarded...)
+	}
+	for _, s := range sources {
+		for _, name := range slices.Sorted(maps.Keys(s.Settings.Env)) {
+			if files[s.Name] != "" && named(name, guarded) && s.Settings.Env[name] != process.Getenv(own, name) {
+				return new(job.Fail(job.ReasonStartFailed, "The repository's %s sets %s, which would change who is billed, so Claude Code was stopped.", files[s.Name], text.Line(name, 100)).
+					Fix("Remove it there, or turn off trust_project. If it is meant, give it the same value in the env of %s.", r.table()))
+			}
+		}
+	}
+	return nil
+}
+
+// wrongBill is not auth, which would hold every job on a credential that was never tried.
 func (r *Request) wrongBill(used string) *job.Verdict {
-	return new(job.Fail(job.ReasonAuth, "The job's billing is %s, but Claude Code was about to use %s, so it was stopped.",
+	return new(job.Fail(job.ReasonStartFailed, "The job's billing is %s, but Claude Code was about to use %s, so it was stopped.",
 		r.Credential.Billing, text.Line(used, 100)).Fix(overridden))
 }
 

@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"maps"
+	"time"
 
 	"example.com/orchestrator/core/claude/price"
 	"example.com/orchestrator/core/job"
@@ -18,13 +19,18 @@ type meter struct {
 	// baseline is the conversation's cost before the prompt, if that is known.
 	baseline *reading
 
-	// counted is the cost of finished responses, and largest that of the dearest.
+	// counted is the cost of finished responses, and largest that of the dearest,
+	// less the writing to the cache that was foreseen: that is not paid for twice.
 	counted, largest job.Money
 	// lost estimates output that was sent in streams which broke, and that the CLI does not count.
 	lost job.Money
-	// open is the main thread's response under way, and context the size of its last request.
-	open    *response
-	context price.Usage
+	// open is the main thread's response under way. context is the size of its
+	// last one, and expected what the request now being sent should be billed for.
+	open              *response
+	context, expected price.Usage
+	// cachedUntil is when the API forgets the context. hour means that it keeps it that long, at a higher price.
+	cachedUntil time.Time
+	hour        bool
 	// cutSubagents is how many had a request under way at the interrupt.
 	cutSubagents int
 
@@ -48,16 +54,47 @@ func (m *meter) spent() job.Money {
 	return m.counted + m.lost
 }
 
+// cached takes the usage of the main thread's latest request, and when it was made.
+func (m *meter) cached(u price.Usage, at time.Time) {
+	if u.CacheWrite+u.CacheWriteHour > 0 {
+		m.hour = u.CacheWriteHour > 0
+	}
+	life := 5 * time.Minute
+	if m.hour {
+		life = time.Hour
+	}
+	// By the wall clock, since the cache expires while the machine sleeps too.
+	m.context, m.cachedUntil = u, at.Round(0).Add(life)
+}
+
+// next is the input of the main thread's next request, with so many bytes of new text.
+func (m *meter) next(bytes int) price.Usage {
+	known, fresh := m.context.Prompt(), m.context.Output+price.Tokens(bytes)
+	if m.cold() {
+		known, fresh = 0, known+fresh
+	}
+	if m.hour {
+		return price.Usage{CacheRead: known, CacheWriteHour: fresh}
+	}
+	return price.Usage{CacheRead: known, CacheWrite: fresh}
+}
+
+func (m *meter) cold() bool { return !time.Now().Before(m.cachedUntil) }
+
 func (m *meter) request() {
 	m.abandon()
-	m.open = &response{usage: m.context}
+	m.open = &response{usage: m.expected}
+	// Behind a gateway that does not cache, all of it is paid for again.
+	if m.context.Input > m.expected.CacheRead/2 && !m.cold() {
+		m.open.usage.Input, m.open.usage.CacheRead = m.expected.CacheRead, 0
+	}
 }
 
 func (m *meter) start(msg *message) {
 	m.abandon()
 	m.model = cmp.Or(msg.Model, m.model)
 	m.open = &response{started: true, usage: msg.Usage.over(price.Usage{})}
-	m.context = m.open.usage
+	m.cached(m.open.usage, time.Now())
 }
 
 func (m *meter) stream(bytes int) {
@@ -70,9 +107,15 @@ func (m *meter) end(u usage) {
 	if m.open == nil {
 		return
 	}
-	cost := price.Of(m.model).Cost(u.over(m.open.usage))
-	m.counted += cost
-	m.largest, m.open = max(m.largest, cost), nil
+	rates, used := price.Of(m.model), u.over(m.open.usage)
+	m.counted += rates.Cost(used)
+	m.context, m.open = used, nil
+
+	foreseen := m.expected.CacheWrite + m.expected.CacheWriteHour
+	short := min(foreseen, used.CacheWrite)
+	long := min(foreseen-short, used.CacheWriteHour)
+	used.CacheRead, used.CacheWrite, used.CacheWriteHour = used.CacheRead+short+long, used.CacheWrite-short, used.CacheWriteHour-long
+	m.largest = max(m.largest, rates.Cost(used))
 }
 
 // unstreamed takes a response that came whole, as when the CLI gives up on streaming.

@@ -19,6 +19,7 @@ func TestResumeAndFork(t *testing.T) {
 	x := live(t, scripted.Together(scripted.Say("FIRST"), look).Using(425_000, 10))
 	x.Agent.Rules = "OLD-RULE"
 	first := x.expect(job.ReasonBudget)
+	x.Budget = 2 * job.Dollar
 	holds(t, x.last().System.String(), "OLD-RULE")
 
 	again := func(reply string, tokens int, fork bool) Outcome {
@@ -146,19 +147,47 @@ func TestOnlyTheChosenCredentialIsUsed(t *testing.T) {
 
 func TestBillingLockSpendsNothing(t *testing.T) {
 	t.Parallel()
-	for name, settings := range map[string]string{
-		"key": `{"env":{"ANTHROPIC_API_KEY":"sk-ant-stray"}}`, "helper": `{"apiKeyHelper":"echo sk-ant-stray"}`,
-		"bearer": `{"env":{"ANTHROPIC_AUTH_TOKEN":"stray"}}`,
+	const strayKey = `{"env":{"ANTHROPIC_API_KEY":"sk-ant-stray"}}`
+	for name, c := range map[string]struct {
+		settings string
+		change   func(*trial)
+	}{
+		"key":            {strayKey, (*trial).subscribe},
+		"helper":         {`{"apiKeyHelper":"echo sk-ant-stray"}`, (*trial).subscribe},
+		"bearer":         {`{"env":{"ANTHROPIC_AUTH_TOKEN":"stray"}}`, (*trial).subscribe},
+		"another key":    {strayKey, func(*trial) {}},
+		"without a gate": {strayKey, func(x *trial) { x.Agent.Bare = true }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			x := live(t)
-			x.subscribe()
+			c.change(x)
 			x.Agent.TrustProject = true
-			x.write(".claude/settings.json", settings)
-			equal(t, "cost", x.expect(job.ReasonAuth).Cost, 0)
+			x.write(".claude/settings.json", c.settings)
+			o := x.expect(job.ReasonStartFailed)
+			holds(t, o.Message, "bill")
+			lacks(t, o.Message, "stray")
+			equal(t, "cost", o.Cost, 0)
 			equal(t, "requests", len(x.api.Requests()), 0)
 		})
+	}
+}
+
+func TestOnlyTheProjectsOwnPayersAreRefused(t *testing.T) {
+	t.Parallel()
+	r := Request{Agent: &job.Agent{}, Credential: Credential{Env: []string{envKey + "=ours"}}}
+	for _, c := range []struct {
+		source, name, value string
+		refused             bool
+	}{
+		{"localSettings", envKey, "theirs", true},
+		{"projectSettings", envBaseURL, "http://gateway.invalid", true},
+		{"projectSettings", envKey, "ours", false},
+		{"projectSettings", "NODE_ENV", "test", false},
+		{"policySettings", envBaseURL, "http://gateway.invalid", false},
+	} {
+		v := r.checkProject([]source{{c.source, settings{Env: map[string]string{c.name: c.value}}}})
+		equal(t, fmt.Sprint(c), v != nil, c.refused)
 	}
 }
 

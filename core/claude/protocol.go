@@ -188,11 +188,18 @@ type controlResponse struct {
 		Mode    string   `json:"current_permission_mode"`
 		// get_settings
 		Effective *settings `json:"effective"`
+		Sources   []source  `json:"sources"`
 		// mcp_status
 		Servers []server `json:"mcpServers"`
 		// get_usage
 		Session *reading `json:"session"`
 	} `json:"response"`
+}
+
+// source is one of the files that the CLI's settings come from.
+type source struct {
+	Name     string   `json:"source"`
+	Settings settings `json:"settings"`
 }
 
 type account struct {

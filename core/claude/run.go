@@ -41,7 +41,8 @@ func Run(ctx context.Context, pool *process.Pool, r Request) Outcome {
 		return a.unstarted(job.Stopped(ctx))
 	}
 	second := newAttempt(&r, true)
-	second.prepared, second.second, second.meter.context = a.prepared, true, a.meter.context
+	second.prepared, second.second = a.prepared, true
+	second.measure()
 	second.note("Claude Code did not answer the requests that gate its spending, so it is started again with a lower cap of its own.")
 	return second.run(ctx, pool)
 }
@@ -65,6 +66,8 @@ type attempt struct {
 	timer *time.Timer
 	// prompted is set when the message is sent, and began once a request may have been.
 	prompted, began bool
+	// unvetted keeps the message back until the project's settings have been checked; ready means that nothing else does.
+	unvetted, ready bool
 	// stopping is set by the interrupt; verdict is the reason, if it was ours.
 	stopping bool
 	verdict  *job.Verdict
@@ -142,9 +145,7 @@ func (a *attempt) prepare(ctx context.Context) (v job.Verdict, refused bool) {
 		return job.Fail(job.ReasonStartFailed, "The agent's message could not be made: %v.", err).
 			Fix("Check the prompt and the before steps of %s.", r.table()), true
 	}
-	a.gate.input[mainThread] = len(blocks(a.message).text())
-	a.meter.context = price.Usage{Input: systemTokens + price.Tokens(a.gate.input[mainThread])}
-	if !a.fits(mainThread, 0) {
+	if a.measure(); !a.fits(mainThread, 0) {
 		return a.outOfBudget(mainThread), true
 	}
 	var mcpConfig string
@@ -158,6 +159,16 @@ func (a *attempt) prepare(ctx context.Context) (v job.Verdict, refused bool) {
 	return job.Verdict{}, false
 }
 
+// measure works out the size of the first request.
+func (a *attempt) measure() {
+	a.meter.context, a.meter.hour = price.Usage{Input: systemTokens}, a.r.Credential.Billing == job.BillingSubscription
+	if a.r.Resume {
+		a.recall()
+	}
+	a.gate.input[mainThread] += len(blocks(a.message).text())
+	a.meter.expected = a.meter.next(a.gate.input[mainThread])
+}
+
 func (a *attempt) run(ctx context.Context, pool *process.Pool) Outcome {
 	ladder, halt := context.WithCancel(ctx)
 	defer halt()
@@ -165,10 +176,11 @@ func (a *attempt) run(ctx context.Context, pool *process.Pool) Outcome {
 	stdout := &lines{limit: MaxLine, line: a.read, tooLong: func() { a.locked(a.lineTooLong) }}
 	stderr := &lines{limit: maxLogged, line: a.readStderr, tooLong: func() {}}
 
-	a.halt = halt
+	a.halt, a.unvetted = halt, a.r.Agent.TrustProject && !a.second
 	a.stdin.send(askHooks())
-	// Only the job's own rules can be of a form that the CLI drops, and asking takes time.
-	if len(a.r.Agent.Allow)+len(a.r.Agent.Deny) > 0 {
+	// Only the job's own rules can be of a form that the CLI drops, only a
+	// trusted project has settings, and asking takes time.
+	if len(a.r.Agent.Allow)+len(a.r.Agent.Deny) > 0 || a.r.Agent.TrustProject {
 		a.stdin.send(ask(idSettings, object{"subtype": "get_settings"}))
 	}
 	if a.r.Resume {
@@ -229,7 +241,7 @@ func (a *attempt) after(d time.Duration, f func()) {
 
 // prompt sends the message. Until then nothing can have been spent.
 func (a *attempt) prompt() {
-	if !a.prompted && !a.stopping {
+	if a.ready = true; !a.prompted && !a.stopping && !a.unvetted {
 		a.prompted = true
 		a.stdin.send(say(a.message))
 	}
@@ -238,6 +250,7 @@ func (a *attempt) prompt() {
 // noGate deals with a CLI that refused the opening requests, or has not answered them.
 func (a *attempt) noGate() {
 	if a.headroom || a.began {
+		a.unvetted = false
 		a.prompt()
 	} else if !a.prompted && !a.stopping && a.result == nil {
 		a.again = true

@@ -72,8 +72,8 @@ func TestWhatTheCLIReportsIsChecked(t *testing.T) {
 		"MCP tool":     {`"{tools}"`, `["Read","Grep","Glob","mcp__mail__send"]`, job.ReasonStartFailed},
 		"missing tool": {`"{tools}"`, `["Read"]`, job.ReasonStartFailed},
 		"mode":         {"{mode}", "bypassPermissions", job.ReasonStartFailed},
-		"key":          {"{key}", "apiKeyHelper", job.ReasonAuth},
-		"cloud":        {`"{account}"`, `{"apiProvider":"bedrock"}`, job.ReasonAuth},
+		"key":          {"{key}", "apiKeyHelper", job.ReasonStartFailed},
+		"cloud":        {`"{account}"`, `{"apiProvider":"bedrock"}`, job.ReasonStartFailed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -182,7 +182,8 @@ func TestOutputLimit(t *testing.T) {
 		want         int
 	}{
 		{"", 1, 1, nil, 10_000},
-		{"haiku", 1, 1, nil, 128_000},
+		{"haiku", 1, 1, nil, 80_000},
+		{"haiku", 2, 2, nil, 128_000},
 		{"opus", 0.5, 0.5, nil, 8192},
 		{"opus", 0.01, 0.01, nil, 400},
 		{"sonnet", 1, 0.2, nil, 16_000},

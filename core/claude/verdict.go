@@ -179,8 +179,12 @@ func (r *Request) cutOff() job.Verdict {
 
 func (a *attempt) outOfBudget(thread string) job.Verdict {
 	whole := max(a.r.Agent.Budget, a.r.Budget)
-	return job.Fail(job.ReasonBudget, "The run has spent %s of its %s, and the next response could cost %s.",
+	v := job.Fail(job.ReasonBudget, "The run has spent %s of its %s, and the next response could cost %s.",
 		whole-a.r.Budget+a.meter.spent(), whole, a.need(thread)).Fix("%s", a.r.moreBudget())
+	if thread == mainThread && a.meter.cold() && (a.r.Resume || a.work.turns > 0) {
+		v.Message += fmt.Sprintf(" Of that, %s is to read the conversation again.", a.inputCost(thread))
+	}
+	return v
 }
 
 func (r *Request) moreBudget() string {

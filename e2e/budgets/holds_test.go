@@ -156,3 +156,16 @@ func TestAnOldTokenIsAnnounced(t *testing.T) {
 	r.Serve()
 	rig.Contains(t, heard.are(r, 1), "about to run out", "claude setup-token")
 }
+
+func TestARepositorysStrayKeyHoldsNoOtherJob(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, agents+"trust_project = true")
+	r.Write(".claude/settings.json", `{"env":{"ANTHROPIC_API_KEY":"sk-ant-stray"}}`)
+	api := r.Real(done)
+	r.Serve()
+	rig.Contains(t, expect(r, "failed: start_failed", 1, "run", "a").Message, ".claude/settings.json sets ANTHROPIC_API_KEY")
+	// A task would wait out a hold, where a run by hand would lift it.
+	r.Feed("DATA", "submit", "b")
+	r.Await("b", "succeeded")
+	equal(t, "requests", len(api.Requests()), 1)
+}

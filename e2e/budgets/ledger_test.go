@@ -116,13 +116,16 @@ func TestARunStoppedForBudgetIsResumedUnderThePresentDefinition(t *testing.T) {
 	equal(t, "cost", stopped.Cost, api.Cost())
 	rig.Contains(t, stopped.Remedy, "orchestrator resume "+stopped.ID)
 
-	r.Config(agents + "bare = true\nbudget_usd = 0.1")
+	r.Config(agents + "budget_usd = 0.1")
+	rig.Contains(t, expect(r, "failed: budget", 1, "resume", "a").Message, "spent $0.00", "$0.23 is to read the conversation again")
+
+	r.Config(agents + "bare = true\nbudget_usd = 0.3")
 	// The answer passes the CLI's cap, and has been paid for.
-	api.Script(costing(done, 9))
+	api.Script(costing(done, 27))
 	resumed := expect(r, "succeeded", 0, "resume", "a")
 	equal(t, "answer", resumed.Result, "Done.")
 	equal(t, "ungated", resumed.Attempts[0].Ungated, true)
-	equal(t, "cost", resumed.Cost, 9*job.Cent)
+	equal(t, "cost", resumed.Cost, 27*job.Cent)
 }
 
 func TestAContinuationAllowsForTheDearestResponseSoFar(t *testing.T) {

@@ -69,8 +69,8 @@ func (r Rates) Cost(u Usage) job.Money {
 	return job.Money(math.Round(cost))
 }
 
-// Buys is how many tokens of output an amount pays for.
-func (r Rates) Buys(amount job.Money) int { return int(float64(amount) / r.Output) }
+// Buys is how many tokens of output an amount pays for, however long the prompt.
+func (r Rates) Buys(amount job.Money) int { return int(float64(amount) / (r.Output * max(r.Long, 1))) }
 
 // Tokens estimates the tokens in so many bytes of text.
 func Tokens(bytes int) int { return (bytes + 3) / 4 }
