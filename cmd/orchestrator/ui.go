@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -136,15 +135,13 @@ func browse(link string) error {
 var verdicts web.Tally
 
 // serveWeb is called once the daemon holds its state folder, with the mux of its control socket.
-func (a *app) serveWeb(e *core.Engine, control *http.ServeMux, log *logrus.Logger) (stop func(), err error) {
+func (a *app) serveWeb(e *core.Engine, control *api.Mux, log *logrus.Logger) (stop func(), err error) {
 	server := web.New(e, web.Options{Tally: &verdicts})
 	server.RouteControl(control)
 	if address := e.Report().File.Web.Listen; address != "" {
-		opened, err := server.Listen(address)
-		if err != nil {
+		if err := server.Keep(address, log); err != nil {
 			return nil, fmt.Errorf("listen in [web]: %w", err)
 		}
-		log.Infof("The dashboard and the API are at %s; sign in with: orchestrator ui", opened)
 	}
 	return server.Close, nil
 }

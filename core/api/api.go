@@ -28,12 +28,20 @@ const (
 	maxWait = time.Minute
 )
 
-// Handler serves the API. The mux is returned so that a caller can add routes.
-func Handler(e *core.Engine) *http.ServeMux {
-	mux, h := http.NewServeMux(), handlers{e}
+// Mux serves the API. Before it serves, a caller may add routes and set Amend.
+type Mux struct {
+	*http.ServeMux
+	// Amend adds to a status what the engine does not know.
+	Amend func(*report.Status)
+}
+
+// Handler serves an engine's API.
+func Handler(e *core.Engine) *Mux {
+	mux := &Mux{ServeMux: http.NewServeMux(), Amend: func(*report.Status) {}}
+	h := handlers{e}
 	Route(mux, "GET", "/daemon", h.daemon)
 	Route(mux, "POST", "/stop", h.stop)
-	Route(mux, "GET", "/status", h.status)
+	Route(mux, "GET", "/status", h.status(mux))
 	Route(mux, "GET", "/cost", h.cost)
 	Route(mux, "POST", "/pause", h.pause(e.Pause))
 	Route(mux, "POST", "/unpause", h.pause(e.Unpause))
@@ -57,7 +65,7 @@ func Handler(e *core.Engine) *http.ServeMux {
 }
 
 // Route serves a function's result as JSON.
-func Route[T any](mux *http.ServeMux, method, path string, answer func(*http.Request) (T, error)) {
+func Route[T any](mux *Mux, method, path string, answer func(*http.Request) (T, error)) {
 	mux.HandleFunc(method+" "+Prefix+path, func(w http.ResponseWriter, r *http.Request) {
 		result, err := answer(r)
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // It is a POST, since it starts programs and may spend.
-func (h handlers) routeDoctor(mux *http.ServeMux) {
+func (h handlers) routeDoctor(mux *Mux) {
 	Route(mux, "POST", "/doctor", func(r *http.Request) (*doctor.Report, error) {
 		return h.engine.Doctor(r.Context(), flag(r, "live"))
 	})

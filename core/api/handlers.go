@@ -30,9 +30,13 @@ func (h handlers) stop(r *http.Request) (*report.Daemon, error) {
 	return daemon, nil
 }
 
-func (h handlers) status(r *http.Request) (*report.Status, error) {
-	h.engine.Refresh()
-	return h.engine.Report().Status(r.Context())
+func (h handlers) status(mux *Mux) func(*http.Request) (*report.Status, error) {
+	return func(r *http.Request) (*report.Status, error) {
+		h.engine.Refresh()
+		status, err := h.engine.Report().Status(r.Context())
+		mux.Amend(status)
+		return status, err
+	}
 }
 
 func (h handlers) cost(r *http.Request) (*report.Cost, error) {

@@ -7,7 +7,7 @@ import (
 	"example.com/orchestrator/core/report"
 )
 
-func (h handlers) routeWhy(mux *http.ServeMux) {
+func (h handlers) routeWhy(mux *Mux) {
 	Route(mux, "GET", "/runs/{run}/why", func(r *http.Request) (*report.Why, error) {
 		h.engine.Refresh()
 		return h.engine.Report().Why(r.Context(), r.PathValue("run"))

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"html/template"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/report"
+	"example.com/orchestrator/core/schedule"
 )
 
 const (
@@ -23,10 +25,16 @@ type jobView struct {
 	AllPaused bool
 	// Runnable is false for a job whose prompt comes with each task.
 	Runnable       bool
-	Slots          []time.Time
+	Slots          []slot
 	Settings       []config.Setting
 	Duration, Cost template.HTML
 	History        *historyView
+}
+
+// slot is one that is to come. Unless is what would keep it from starting then.
+type slot struct {
+	At     time.Time
+	Unless string
 }
 
 func jobPage(r *request) (*jobView, error) {
@@ -37,12 +45,20 @@ func jobPage(r *request) (*jobView, error) {
 	file := r.reader.File
 	j := file.Lookup(status.Name)
 	v := &jobView{JobStatus: status, Trigger: r.trigger(j), Settings: file.Settings(j), Runnable: j.Agent == nil || j.Agent.Prompt != ""}
+	// What has a value comes before what is left to something else.
+	slices.SortStableFunc(v.Settings, func(a, b config.Setting) int { return cmp.Compare(truth(a.Value == ""), truth(b.Value == "")) })
 	if r.title = j.Name; status.Running+status.Queued > 0 {
 		r.refresh = 2
 	}
 	if status.Next != nil {
 		for next := *status.Next; !next.IsZero() && len(v.Slots) < shownSlots; next = file.Schedule(j).Next(next, status.Anchor) {
-			v.Slots = append(v.Slots, next)
+			s := slot{At: next}
+			if status.Paused != "" {
+				s.Unless = "paused"
+			} else if !schedule.InWindow(j.Window, next.Location(), next) {
+				s.Unless = "outside window"
+			}
+			v.Slots = append(v.Slots, s)
 		}
 	}
 	if v.AllPaused, err = r.reader.AllPaused(r.Context()); err != nil {

@@ -91,28 +91,44 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request) {
 		api.WriteError(w, err)
 		return
 	}
+	s.amend(status)
 	e := &exposition{escape: strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)}
-	s.options.Tally.expose(e)
+	s.options.Tally.expose(e, status.Jobs)
 	exposeJobs(e, status)
 	exposeLimits(e, status)
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = e.WriteTo(w) // The client has gone.
 }
 
-func (t *Tally) expose(e *exposition) {
+func (t *Tally) expose(e *exposition, jobs []report.JobStatus) {
 	// Writing is done on a copy, because the engine must not wait for it.
 	t.mu.Lock()
 	verdicts, spend, within, timed, lateness := maps.Clone(t.verdicts), maps.Clone(t.spend), t.within, t.timed, t.lateness
 	t.mu.Unlock()
+	// A counter that is first seen at 1 has not increased, so these begin at 0.
+	totals := map[outcome]int{}
+	for o, n := range verdicts {
+		totals[outcome{job: o.job, status: o.status}] += n
+	}
 	e.family("runs_total", "counter", "Verdicts since the daemon started.")
+	for _, j := range jobs {
+		for _, status := range [...]job.Status{job.Succeeded, job.Failed, job.Skipped, job.Canceled} {
+			e.sample(float64(totals[outcome{job: j.Name, status: status}]), "name", j.Name, "status", string(status))
+		}
+	}
+	e.family("run_reasons_total", "counter", "Failed and skipped runs since the daemon started, by reason.")
 	for _, o := range slices.SortedFunc(maps.Keys(verdicts), func(a, b outcome) int {
 		return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.status, b.status), cmp.Compare(a.reason, b.reason))
 	}) {
-		e.sample(float64(verdicts[o]), "name", o.job, "status", string(o.status), "reason", string(o.reason))
+		if o.reason != "" {
+			e.sample(float64(verdicts[o]), "name", o.job, "status", string(o.status), "reason", string(o.reason))
+		}
 	}
 	e.family("spend_dollars_total", "counter", "Spend of the runs that ended since the daemon started.")
-	for _, name := range slices.Sorted(maps.Keys(spend)) {
-		e.sample(spend[name].Dollars(), "name", name)
+	for _, j := range jobs {
+		if j.Kind == job.KindAgent {
+			e.sample(spend[j.Name].Dollars(), "name", j.Name)
+		}
 	}
 	e.family("lateness_seconds", "histogram", "Time from a slot to the start of its run, with any jitter and wait.")
 	for i, bound := range latenessBounds {
@@ -141,7 +157,7 @@ func exposeJobs(e *exposition, s *report.Status) {
 	each("job_running", "Runs under way.", func(j *report.JobStatus) float64 { return float64(j.Running) })
 	each("job_queued", "Runs that wait.", func(j *report.JobStatus) float64 { return float64(j.Queued) })
 	each("job_paused", "Whether the job is paused.", func(j *report.JobStatus) float64 { return truth(j.Paused != "") })
-	each("job_failing", "Whether a recent run failed with no success since.", func(j *report.JobStatus) float64 { return truth(failing(j)) })
+	each("job_failing", "Whether a run has failed with no success since.", func(j *report.JobStatus) float64 { return truth(j.Failing) })
 	e.family("job_last_success_age_seconds", "gauge", "Time since the job last succeeded or found nothing to do.")
 	for _, j := range s.Jobs {
 		if j.LastSuccess != nil {
@@ -161,11 +177,12 @@ func exposeLimits(e *exposition, s *report.Status) {
 			e.sample(a.Cap.Dollars(), "name", a.Job, "period", string(a.Period))
 		}
 	}
-	e.family("allowance_used_ratio", "gauge", "The share of a subscription's allowance that was used at the last reading.")
+	e.family("allowance_used_ratio", "gauge", "The share of a subscription's allowance that was used at the last reading, or 0 if it has reset since.")
+	used := func(q job.Quota) float64 { return truth(!hasReset(q, s.At)) * q.Percent / 100 }
 	for _, c := range s.Credentials {
 		if a := c.Allowance; a != nil {
-			e.sample(a.FiveHour.Percent/100, "credential", c.Name, "window", "5h")
-			e.sample(a.SevenDay.Percent/100, "credential", c.Name, "window", "7d")
+			e.sample(used(a.FiveHour), "credential", c.Name, "window", "5h")
+			e.sample(used(a.SevenDay), "credential", c.Name, "window", "7d")
 		}
 	}
 	e.family("notifications_undelivered", "gauge", "Notifications that wait or were given up.")

@@ -51,20 +51,17 @@ type jobRow struct {
 	Lane    template.HTML
 }
 
-func failing(j *report.JobStatus) bool {
-	return strings.LastIndex(j.Recent, "F") > strings.LastIndexAny(j.Recent, "SN")
-}
-
 // urgency puts the jobs that a person came to see first.
 func urgency(j *report.JobStatus) int {
-	return slices.Index([]bool{j.Enabled && failing(j), j.Running > 0, j.Enabled, true}, true)
+	return slices.Index([]bool{j.Enabled && j.Failing, j.Running > 0, j.Enabled, true}, true)
 }
 
-func overview(r *request) (*overviewView, error) {
+func (s *Server) overview(r *request) (*overviewView, error) {
 	status, err := r.reader.Status(r.Context())
 	if err != nil {
 		return nil, err
 	}
+	s.amend(status)
 	open := min(len(status.Attention), shownFindings)
 	v := &overviewView{
 		Attention: status.Attention[:open], Folded: status.Attention[open:], Findings: len(status.Attention),
@@ -82,9 +79,9 @@ func overview(r *request) (*overviewView, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range shown {
-		j := r.reader.File.Lookup(s.Name)
-		v.Jobs = append(v.Jobs, jobRow{s, r.trigger(j), r.lane(activity.Lanes[s.Name], j, s, r.reader.File.Schedule(j))})
+	for _, standing := range shown {
+		j := r.reader.File.Lookup(standing.Name)
+		v.Jobs = append(v.Jobs, jobRow{standing, r.trigger(j), r.lane(activity.Lanes[j.Name], j, standing, r.reader.File.Schedule(j))})
 	}
 	counts := activity.Verdicts
 	v.Succeeded, v.Failed, v.Others, v.Partial = counts[job.Succeeded], counts[job.Failed], counts[job.Skipped]+counts[job.Canceled], activity.Partial
@@ -181,13 +178,14 @@ func (v *overviewView) spend(r *request, status *report.Status, days []report.Da
 	v.Meters = append(v.Meters, caps[:len(caps)-v.MoreCaps]...)
 }
 
+func hasReset(q job.Quota, now time.Time) bool { return !q.ResetsAt.IsZero() && q.ResetsAt.Before(now) }
+
 func (c clock) quota(name string, q job.Quota, read time.Time, stop float64) meter {
 	m := meter{Name: "Subscription, " + name, Value: fmt.Sprintf("%.0f%%", q.Percent), Note: "as of " + c.When(read), Used: q.Percent, Line: stop, Near: q.Percent > stop}
 	switch {
-	case q.ResetsAt.IsZero():
-	case q.ResetsAt.Before(c.Now):
+	case hasReset(q, c.Now):
 		m.Value, m.Note, m.Used, m.Near = "", "has reset since the last reading", 0, false
-	default:
+	case !q.ResetsAt.IsZero():
 		m.Note = "· resets " + c.When(q.ResetsAt)
 	}
 	return m

@@ -27,7 +27,7 @@ var files embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"plain": text.Plain, "line": text.Line, "count": text.Count, "duration": text.Duration, "segment": url.PathEscape,
-		"markdown": markdown, "web": webAddress, "remedy": remedy, "sign": sign, "strip": strip, "cost": cost, "gist": gist,
+		"markdown": markdown, "web": webAddress, "remedy": remedy, "ticks": ticks, "sign": sign, "strip": strip, "cost": cost, "gist": gist,
 		"number": func(n int) string { return humanize.Comma(int64(n)) },
 	}).ParseFS(files, "templates/*.html"))
 })
@@ -165,17 +165,20 @@ func remedy(content string) template.HTML {
 		if at := max(strings.LastIndex(line, ": orchestrator "), strings.LastIndex(line, ":  ")); at >= 0 {
 			line, command = line[:at+1], " <code>"+template.HTMLEscapeString(strings.TrimSpace(line[at+1:]))+"</code>"
 		}
-		b.WriteString("<p>")
-		parts := strings.Split(template.HTMLEscapeString(line), "`")
-		for i, part := range parts {
-			if i%2 == 1 && i < len(parts)-1 {
-				part = "<code>" + part + "</code>"
-			} else if i%2 == 1 {
-				part = "`" + part
-			}
-			b.WriteString(part)
-		}
-		fmt.Fprint(&b, command, "</p>")
+		fmt.Fprint(&b, "<p>", ticks(line), command, "</p>")
 	}
 	return template.HTML(b.String())
+}
+
+// ticks sets what is between backticks as code.
+func ticks(content string) template.HTML {
+	parts := strings.Split(template.HTMLEscapeString(text.Plain(content)), "`")
+	for i := 1; i < len(parts); i += 2 {
+		if i < len(parts)-1 {
+			parts[i] = "<code>" + parts[i] + "</code>"
+		} else {
+			parts[i] = "`" + parts[i]
+		}
+	}
+	return template.HTML(strings.Join(parts, ""))
 }

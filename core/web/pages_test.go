@@ -57,6 +57,8 @@ func TestEmptyHistory(t *testing.T) {
 	contains(t, s.get("/"), "Nothing spent")
 	contains(t, s.get("/runs"), "No runs yet")
 	contains(t, s.get("/jobs/review"), "No runs yet", "has not run", "budget_usd")
+	must(t, s.engine.Pause("review"))
+	contains(t, s.get("/jobs/review"), `<span class="tag">paused</span> in `)
 }
 
 func TestHistoryPagesLoseNoRun(t *testing.T) {
@@ -176,21 +178,20 @@ func TestDiff(t *testing.T) {
 	}
 }
 
-func TestMetrics(t *testing.T) {
-	s := newSite(t, 8, 400, Options{})
-	slot := time.Now()
-	for _, late := range []time.Duration{30 * time.Millisecond, 2 * time.Second} {
-		s.options.Tally.Count(&job.Run{Job: `a"b`, Kind: job.KindAgent, Trigger: job.TriggerSchedule, Slot: slot, StartedAt: new(slot.Add(late)),
-			Cost: 25 * job.Cent, Verdict: job.Fail(job.ReasonTimeout, "")})
-	}
-	metrics := s.get("/metrics")
-	contains(t, metrics, `orchestrator_runs_total{name="a\"b",status="failed",reason="timeout"} 2`+"\n", `orchestrator_spend_dollars_total{name="a\"b"} 0.5`+"\n",
-		`_bucket{le="0.01"} 0`, `_bucket{le="1"} 1`, `_bucket{le="+Inf"} 2`, "lateness_seconds_sum 2.03\n",
-		`job_failing{name="bump-deps"} 1`, `job_last_success_age_seconds{name="backup"} `, `budget_cap_dollars{name="review",period="daily"} 5`)
-	doc, err := os.ReadFile("../../docs/api.md")
-	must(t, err)
-	for _, name := range matches(`# TYPE (\w+)`, metrics) {
-		contains(t, string(doc), "`"+name+"`")
+func TestAKeptPatchShowsOnlyItsFiles(t *testing.T) {
+	s := newSite(t, 8, 200, Options{})
+	patch := "base-commit: 1234\n\ndiff --git a/logo.png b/logo.png\nGIT binary patch\nliteral 9\n" + strings.Repeat("zcmV\n", diffLines) +
+		`diff --git "a/x\"y" "b/x\"y"` + "\n@@ -1 +1 @@\n-one\n+two\n"
+	for name, title := range map[string]string{diffName: "<h2>Changes", unpublishedName: "<h2>Unpublished changes"} {
+		run := s.add("review", strings.NewReader(""), func(r *job.Run) { r.Files = []job.File{{Name: name}} })
+		kept := s.engine.Report().Setup.Logs.Files(run.ID)
+		must(t, os.MkdirAll(kept, 0o700))
+		must(t, os.WriteFile(filepath.Join(kept, name), []byte(patch), 0o600))
+		page := s.get("/runs/" + run.ID)
+		contains(t, page, title+" <small>2 files", "A binary file", "+two")
+		if got := matches(`<summary><span class="mono">([^<]*)`, page); !slices.Equal(got, []string{"logo.png", `x"y`}) {
+			t.Errorf("%s shows the files %q", name, got)
+		}
 	}
 }
 

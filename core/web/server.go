@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -43,8 +44,13 @@ type Server struct {
 	options        Options
 	keys           keys
 	reads, changes *rate.Limiter
-	routes         func() *http.ServeMux
+	routes         func() *api.Mux
 	http           *http.Server
+	// life ends with Close.
+	life context.Context
+	end  context.CancelFunc
+	// shut is set while the port of Keep is not open.
+	shut atomic.Pointer[report.Finding]
 
 	mu        sync.Mutex
 	addresses []netip.AddrPort
@@ -59,10 +65,12 @@ func New(e *core.Engine, o Options) *Server {
 		engine: e, options: o, keys: keys{stateDir: e.StateDir(), now: time.Now},
 		reads: rate.NewLimiter(readRate, readBurst), changes: rate.NewLimiter(changeRate, changeBurst),
 	}
-	s.routes = sync.OnceValue(func() *http.ServeMux {
+	s.life, s.end = context.WithCancel(context.Background())
+	s.routes = sync.OnceValue(func() *api.Mux {
 		mux := api.Handler(e)
+		mux.Amend = s.amend
 		mux.HandleFunc("GET /metrics", s.metrics)
-		mux.HandleFunc("GET /{$}", page(s, "overview", overview))
+		mux.HandleFunc("GET /{$}", page(s, "overview", s.overview))
 		mux.HandleFunc("GET /jobs/{job}", page(s, "job", jobPage))
 		mux.HandleFunc("GET /runs", page(s, "runs", runsPage))
 		mux.HandleFunc("GET /runs/{run}", page(s, "run", runPage))
@@ -77,12 +85,20 @@ func New(e *core.Engine, o Options) *Server {
 	return s
 }
 
+func loopbackPort(address string) (netip.AddrPort, error) {
+	port, err := netip.ParseAddrPort(address)
+	if err != nil || !port.Addr().IsLoopback() {
+		return port, report.Refusal(core.ErrInvalid, "%q is not a loopback address with a port, such as 127.0.0.1:7777", address)
+	}
+	return port, nil
+}
+
 // Listen serves on a loopback address, unless it does already, and returns the
 // URL. Port 0 is any that is open, or else a free one.
 func (s *Server) Listen(address string) (string, error) {
-	want, err := netip.ParseAddrPort(address)
-	if err != nil || !want.Addr().IsLoopback() {
-		return "", report.Refusal(core.ErrInvalid, "%q is not a loopback address with a port, such as 127.0.0.1:7777", address)
+	want, err := loopbackPort(address)
+	if err != nil {
+		return "", err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -96,7 +112,7 @@ func (s *Server) Listen(address string) (string, error) {
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return "", fmt.Errorf("the dashboard cannot use %s (%w); choose another port", address, errors.Unwrap(err))
+		return "", report.Refusal(core.ErrBusy, "the dashboard cannot use %s (%v)", address, errors.Unwrap(err))
 	}
 	s.addresses = append(s.addresses, netip.MustParseAddrPort(listener.Addr().String()))
 	go s.http.Serve(netutil.LimitListener(listener, maxConnections)) //nolint:errcheck // It ends with Close.
@@ -105,6 +121,7 @@ func (s *Server) Listen(address string) (string, error) {
 
 // Close closes the ports, and so ends every browser's session.
 func (s *Server) Close() {
+	s.end()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {
@@ -127,6 +144,9 @@ type Invitation struct {
 // Invite opens a port, as Listen does, and makes links that sign a browser in.
 func (s *Server) Invite(port uint16) (Invitation, error) {
 	url, err := s.Listen(fmt.Sprint("127.0.0.1:", port))
+	if errors.Is(err, core.ErrBusy) {
+		err = fmt.Errorf("%w; choose another port, or leave out --port", err)
+	}
 	if err != nil {
 		return Invitation{}, err
 	}
@@ -139,9 +159,10 @@ func (s *Server) Invite(port uint16) (Invitation, error) {
 	return i, nil
 }
 
-// RouteControl adds the route by which a command asks for an Invitation. It is
-// for the control socket alone, which only the user can open.
-func (s *Server) RouteControl(mux *http.ServeMux) {
+// RouteControl adds the route by which a command asks for an Invitation, and this
+// server's findings. It is for the control socket alone, which only the user can open.
+func (s *Server) RouteControl(mux *api.Mux) {
+	mux.Amend = s.amend
 	api.Route(mux, "POST", "/ui", func(r *http.Request) (Invitation, error) {
 		value := r.URL.Query().Get("port")
 		port, err := strconv.ParseUint(value, 10, 16)

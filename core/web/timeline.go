@@ -86,7 +86,7 @@ func (c clock) lane(lane report.Lane, j *job.Job, status *report.JobStatus, slot
 		}
 		s.draw(`<a tabindex="-1" href="/runs/%s"><title>%s, %s%s</title><use href="#m-%s" x="%.2f%%" y="16"/></a>`, p.ID, b.Label, c.When(p.At), others, b.Letter, x)
 	}
-	s.draw(`<line class="now" x1="50%%" x2="50%%" y1="-12" y2="44"/>`)
+	s.draw(`<line class="now" x1="50%%" x2="50%%" y1="-60" y2="92"/>`)
 	for from := c.Now; status.Next != nil && status.Paused == ""; {
 		next := slots.Next(from, status.Anchor)
 		if next.IsZero() || next.Sub(c.Now) >= reach {

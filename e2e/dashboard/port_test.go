@@ -3,6 +3,7 @@ package dashboard
 import (
 	"encoding/json"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"regexp"
@@ -62,14 +63,37 @@ func TestAScriptSendsWorkOnce(t *testing.T) {
 		t.Errorf("one key made %d runs", len(runs))
 	}
 	r.Until("the verdict is counted", func() bool {
-		return strings.Contains(call(t, "GET", url+"/metrics", "", 200, bearer...), `orchestrator_runs_total{name="echo",status="succeeded",reason=""} 1`)
+		return strings.Contains(call(t, "GET", url+"/metrics", "", 200, bearer...), `orchestrator_runs_total{name="echo",status="succeeded"} 1`)
 	})
 	if link := r.OK("ui"); address(link) != url || strings.Contains(link+daemon.Output(), token) || strings.Contains(daemon.Output(), "code=") {
 		t.Errorf("the link is %s, and the log:\n%s", link, daemon.Output())
 	}
+}
 
-	other := rig.New(t, "[web]\nlisten = "+rig.Quote(strings.TrimPrefix(url, "http://"))+"\n[jobs.echo]\ncommand = \"echo\"")
-	rig.Contains(t, other.Do("serve").Stderr, "listen in [web]", "choose another port")
+func TestATakenPortStopsNoJob(t *testing.T) {
+	t.Parallel()
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
+	const finding = "The port of [web] listen is not open"
+	_, port, _ := net.SplitHostPort(taken.Addr().String())
+	r := rig.New(t, "[web]\nlisten = "+port+"\n[jobs.boot]\nschedule = \"@every 1s\"\ncommand = "+rig.Act("print up"))
+	daemon := r.Serve()
+	r.Await("boot", "succeeded")
+	bearer := []string{"Authorization", "Bearer " + strings.TrimSpace(r.OK("ui", "--token"))}
+	for _, said := range []string{daemon.Output(), r.Do("status").Stdout, call(t, "GET", address(r.OK("ui"))+"/", "", 200, bearer...)} {
+		rig.Contains(t, said, finding, port)
+	}
+	rig.Contains(t, r.Do("ui", "--port", port).Stderr, "choose another port")
+
+	taken.Close()
+	url := "http://" + taken.Addr().String()
+	daemon.AwaitOutput("are at " + url)
+	if status := call(t, "GET", url+"/api/v1/status", "", 200, bearer...); strings.Contains(status, finding) {
+		t.Errorf("the port is open, and yet: %s", status)
+	}
 }
 
 func TestReadOnlyUntilTheDaemonStarts(t *testing.T) {
