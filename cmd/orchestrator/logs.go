@@ -1,12 +1,17 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
+	"example.com/orchestrator/core/api"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/core/runlog"
 )
 
@@ -22,6 +27,9 @@ func (a *app) logsCommand() *cobra.Command {
 			return err
 		}
 		run, err := client.Started(ctx, args[0])
+		if err == nil && follow && run.Status.Ended() && strings.EqualFold(args[0], run.Job) {
+			run, err = nextInLine(ctx, client, run)
+		}
 		if err != nil {
 			return err
 		}
@@ -55,4 +63,13 @@ func (a *app) logsCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&full, "full", false, "also show an agent's prompt, thinking and whole tool results")
 	cmd.Flags().BoolVar(&raw, "raw", false, "write the log byte for byte, control characters included")
 	return cmd
+}
+
+// nextInLine returns the job's run that has waited longest, or if none waits, last.
+func nextInLine(ctx context.Context, client *api.Client, last *job.Run) (*job.Run, error) {
+	queued, err := client.History(ctx, report.Query{Job: last.Job, Status: job.Queued, Limit: queue.MaxWaiting})
+	if len(queued) == 0 {
+		return last, err
+	}
+	return queued[len(queued)-1], nil
 }

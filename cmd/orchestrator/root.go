@@ -80,6 +80,11 @@ func (a *app) root() *cobra.Command {
 		a.pluginCommand(),
 		a.notifyCommand(),
 	)
+	// Left to itself, it prints its help for an unknown shell, which a profile would then run.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE, completion.Args = needSubcommand, nil
+	}
 	return root
 }
 
@@ -123,19 +128,21 @@ func (a *app) command(use, short string, do func(cmd *cobra.Command, args []stri
 
 // parent makes a command that only holds others.
 func parent(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) error {
-		var names []string
-		for _, sub := range cmd.Commands() {
-			names = append(names, sub.Name())
-		}
-		problem := "a subcommand is missing"
-		if len(args) > 0 {
-			problem = fmt.Sprintf("there is no subcommand %q", args[0])
-		}
-		return usagef("%s; the usage is: %s %s", problem, cmd.CommandPath(), strings.Join(names, "|"))
-	}}
+	cmd := &cobra.Command{Use: use, Short: short, RunE: needSubcommand}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+func needSubcommand(cmd *cobra.Command, args []string) error {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	problem := "a subcommand is missing"
+	if len(args) > 0 {
+		problem = fmt.Sprintf("there is no subcommand %q", args[0])
+	}
+	return usagef("%s; the usage is: %s %s", problem, cmd.CommandPath(), strings.Join(names, "|"))
 }
 
 func (a *app) completeJob(_ *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +44,7 @@ func (a *app) attend(ctx context.Context, start func(context.Context, *api.Clien
 	if daemon, err := client.Daemon(ctx); err == nil && daemon != nil && daemon.ConfigError != "" {
 		a.err.Indent(screen.Yellow, "", daemon.ConfigError, "The file is broken, so this runs the job as it last was good.")
 	}
-	interrupted, release := interruptible(ctx)
+	interrupted, release := a.attention(ctx)
 	defer release()
 	run, err := start(ctx, client)
 	if err != nil {
@@ -63,8 +65,7 @@ func (a *app) attend(ctx context.Context, start func(context.Context, *api.Clien
 		return err
 	}
 	a.err.Verdict(w.run)
-	// Where both streams go to one place, the answer has just been shown.
-	if err := a.showAnswer(w.run, sameStream(os.Stdout, os.Stderr) && screen.Answer(w.run) == w.run.Result); err != nil {
+	if err := a.showAnswer(w.run); err != nil {
 		return err
 	}
 	if err == nil && a.engine != nil {
@@ -77,9 +78,25 @@ func (a *app) attend(ctx context.Context, start func(context.Context, *api.Clien
 	return errors.Join(err, exitFor(w.run))
 }
 
-func (a *app) showAnswer(r *job.Run, shown bool) error {
+// attention ends when the person wants the run stopped. A daemon's run outlasts
+// the terminal. One in this process goes down the ladder when the terminal
+// closes, and goes on when the reader of a pipe leaves.
+func (a *app) attention(ctx context.Context) (context.Context, context.CancelFunc) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if a.engine != nil {
+		signals = append(signals, hangUp()...)
+		// This is never undone: a hang-up often comes twice, from the shell and the system.
+		signal.Notify(make(chan os.Signal, 1), append(hangUp(), syscall.SIGPIPE)...)
+	}
+	return signal.NotifyContext(ctx, signals...)
+}
+
+// showAnswer follows a run's log on stderr with its answer on stdout.
+func (a *app) showAnswer(r *job.Run) error {
 	return show(a, r, func() {
-		if answer := screen.Answer(r); answer != "" && !shown {
+		// Where both streams go to one place, the answer has just been shown.
+		answer := screen.Answer(r)
+		if shown := sameStream(os.Stdout, os.Stderr) && answer == r.Result; answer != "" && !shown {
 			fmt.Fprintln(a.out, a.out.Paint(screen.Plain, strings.TrimRight(answer, "\r\n")))
 		}
 	})

@@ -106,7 +106,7 @@ func (s *submission) await(ctx context.Context) error {
 			return err
 		}
 		if a.err.Verdict(w.run); w.run.Continued == "" {
-			return errors.Join(a.showAnswer(w.run, false), exitFor(w.run))
+			return errors.Join(a.showAnswer(w.run), exitFor(w.run))
 		}
 		if s.run, err = s.client.Run(ctx, w.run.Continued, 0); err != nil {
 			return err

@@ -96,7 +96,15 @@ func (w *watcher) follow(ctx context.Context) error {
 }
 
 func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	return signal.NotifyContext(ctx, append(hangUp(), os.Interrupt, syscall.SIGTERM)...)
+}
+
+// hangUp is the signal of a closed terminal, or none under nohup.
+func hangUp() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return nil
+	}
+	return []os.Signal{syscall.SIGHUP}
 }
 
 func stdinIsTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }

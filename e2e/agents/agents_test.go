@@ -108,14 +108,11 @@ func TestAnAgentGetsOnlyTheAllowlistItsEnvAndOneCredential(t *testing.T) {
 
 func TestWithoutTheCLIServeSaysSoAndCommandsCarryOn(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, agent+"[jobs.c]\nschedule = '@reboot'\ncommand = "+rig.Act())
-	r.Setenv("PATH=" + t.TempDir())
+	r := rig.New(t, "claude = './absent/claude'\n"+agent+"[jobs.c]\nschedule = '@reboot'\ncommand = "+rig.Act())
 	r.Env = slices.DeleteFunc(r.Env, func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") })
 	daemon := r.Serve()
 	daemon.AwaitOutput("No Claude login")
-	if !strings.Contains(daemon.Output(), "nstall") {
-		t.Skip("this machine has a CLI where its installers put it")
-	}
+	rig.Contains(t, daemon.Output(), "nstall")
 	r.Await("c", "succeeded")
 	run := r.Run("a", "failed: start_failed")
 	rig.Contains(t, run.Message+run.Remedy, "nstall")

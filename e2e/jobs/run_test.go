@@ -145,7 +145,7 @@ func TestCancelReachesARunInAnotherProcess(t *testing.T) {
 	if code := running.Wait(); code != 1 {
 		t.Errorf("run exited with %d", code)
 	}
-	if res := r.Do("cancel", "j"); res.Code != 2 || !strings.Contains(res.Stderr, "nothing to cancel") {
+	if res := r.Do("cancel", "j"); res.Code != 0 || !strings.Contains(res.Stderr, "nothing to cancel") {
 		t.Errorf("a second cancel: %s", res)
 	}
 }
@@ -172,4 +172,23 @@ func TestLogsFollowsARunToItsVerdict(t *testing.T) {
 	r.Write("go", "x")
 	logs.Wait()
 	rig.Contains(t, logs.Output(), "second", "j succeeded")
+}
+
+func TestLogsFollowsTheRunThatWaitsRatherThanTheOneBefore(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, table("j", "", "env ORCHESTRATOR_RUN"))
+	if runs, code := rig.JSON[[]job.Run](r, "cancel", "j"); code != 0 || runs == nil || len(runs) > 0 {
+		t.Errorf("with nothing to cancel: exit %d and %v", code, runs)
+	}
+	r.Run("j", "succeeded")
+	r.Serve()
+	r.OK("pause", "j")
+	r.Feed("input", "submit", "j")
+	waiting := r.Await("j", "queued")
+	logs := r.Start("logs", "-f", "j")
+	logs.AwaitOutput("paused")
+	r.OK("unpause", "j")
+	if code := logs.Wait(); code != 0 || !strings.Contains(logs.Output(), waiting.ID+"\n") {
+		t.Errorf("exit %d\n%s", code, logs.Output())
+	}
 }

@@ -2,7 +2,9 @@ package jobs_test
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -81,6 +83,62 @@ func TestOnlyTheUserCanReachTheStateFolder(t *testing.T) {
 	for _, path := range []string{state, sockets[0]} {
 		if info, err := os.Stat(path); err != nil || info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s: %v, %v", path, info.Mode(), err)
+		}
+	}
+}
+
+func TestAClosedTerminalCancelsOnlyARunInItsOwnProcess(t *testing.T) {
+	t.Parallel()
+	if signal.Ignored(syscall.SIGHUP) {
+		t.Skip("under nohup there is no hang-up")
+	}
+	for served, want := range map[bool]string{false: "canceled", true: "succeeded"} {
+		r := rig.New(t, table("j", "", "write begun x", "await go"))
+		if served {
+			r.Serve()
+		}
+		run := r.Start("run", "j")
+		r.AwaitFile("begun")
+		if err := run.Process().Signal(syscall.SIGHUP); err != nil {
+			t.Fatal(err)
+		}
+		run.Wait()
+		r.Write("go", "")
+		r.Await("j", want)
+	}
+}
+
+func TestARunGoesOnWhenItsReaderHasLeft(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, table("j", "", "print unread"))
+	reader, pipe, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.Close()
+	defer pipe.Close()
+	r.OK("status") // The notice of a new history is not what is to meet the pipe.
+	cmd := r.Command(t.Context(), "run", "j")
+	cmd.Stdout, cmd.Stderr = pipe, pipe
+	if err := cmd.Run(); err != nil || r.History("j")[0].Status != job.Succeeded {
+		t.Errorf("%v\n%s", err, r.OK("history"))
+	}
+}
+
+func TestAResultThatCannotBeWrittenIsAFailure(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, table("j", "", "print answer"))
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	if err != nil {
+		t.Skip(err)
+	}
+	defer full.Close()
+	for _, line := range []string{"run j", "show j", "show j --json", "logs j", "history"} {
+		var complaint strings.Builder
+		cmd := r.Command(t.Context(), strings.Fields(line)...)
+		cmd.Stdout, cmd.Stderr = full, &complaint
+		if err := cmd.Run(); cmd.ProcessState.ExitCode() != 1 || strings.Count(complaint.String(), "no space left") != 1 {
+			t.Errorf("%s: %v\n%s", line, err, &complaint)
 		}
 	}
 }

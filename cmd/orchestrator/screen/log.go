@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/text"
@@ -20,16 +21,15 @@ type Log struct {
 
 	cost           job.Money
 	midLine, shown bool
+	// returned means that output has gone back to the start of its line.
+	returned bool
 }
 
 // Entry writes one entry.
 func (l *Log) Entry(e job.Entry) {
 	l.erase()
 	if e.Kind == job.EntryOutput {
-		if content := text.Plain(e.Text); content != "" {
-			fmt.Fprint(l, content)
-			l.midLine = !strings.HasSuffix(content, "\n")
-		}
+		l.output(e.Text)
 		return
 	}
 	style, content := Plain, e.Text
@@ -58,15 +58,48 @@ func (l *Log) Entry(e job.Entry) {
 	l.cost = max(l.cost, e.Cost)
 	margin := ""
 	if !e.At.IsZero() {
-		margin = fmt.Sprintf("%s %-7s ", elapsed(e.At.Sub(l.Start)), l.cost)
+		margin = fmt.Sprintf("%s %-8s ", elapsed(e.At.Sub(l.Start)), l.cost)
 	}
 	if e.Subagent {
 		margin += "│ "
 	}
+	indent := utf8.RuneCountInString(margin)
 	for line := range strings.Lines(strings.TrimRight(content, "\n")) {
-		fmt.Fprintln(l, l.Paint(Dim, margin)+l.Paint(style, strings.TrimSuffix(line, "\n")))
-		margin = strings.Repeat(" ", len([]rune(margin)))
+		for _, part := range l.fold(text.Plain(strings.TrimSuffix(line, "\n")), l.Width-indent) {
+			fmt.Fprintln(l, l.Paint(Dim, margin)+l.Paint(style, part))
+			margin = strings.Repeat(" ", indent)
+		}
 	}
+}
+
+// output writes what a command wrote. Each state of a line that it redraws, as
+// a progress meter does, gets a line of its own.
+func (l *Log) output(written string) {
+	var out strings.Builder
+	for piece := range strings.SplitAfterSeq(written, "\r") {
+		if content := text.Plain(piece); content != "" {
+			if l.returned && l.midLine && content[0] != '\n' {
+				out.WriteByte('\n')
+			}
+			out.WriteString(content)
+			l.returned, l.midLine = false, !strings.HasSuffix(content, "\n")
+		}
+		l.returned = l.returned || strings.HasSuffix(piece, "\r")
+	}
+	fmt.Fprint(l, out.String())
+}
+
+// fold breaks a line between words on a terminal, which would wrap it into the margin.
+func (l *Log) fold(line string, width int) (parts []string) {
+	start, end, used := 0, 0, 0
+	for word := range strings.SplitAfterSeq(line, " ") {
+		if l.Live && used > 0 && used+utf8.RuneCountInString(strings.TrimSuffix(word, " ")) > width {
+			parts = append(parts, line[start:end-1])
+			start, used = end, 0
+		}
+		end, used = end+len(word), used+utf8.RuneCountInString(word)
+	}
+	return append(parts, line[start:])
 }
 
 func elapsed(d time.Duration) string {

@@ -99,11 +99,11 @@ func (s *Screen) Run(r *job.Run) {
 	}
 	add("session", r.SessionID)
 	for _, d := range r.Denials {
-		add("denied", d.Tool+" "+string(d.Input))
+		add("denied", d.Tool+" "+text.Line(string(d.Input), 1000))
 	}
 	fmt.Fprintln(s)
-	s.Table(nil, rows)
-	s.timeline(r)
+	s.Uncut().Table(nil, rows)
+	s.Uncut().timeline(r)
 	if answer := Answer(r); answer != "" {
 		fmt.Fprintln(s)
 		s.Indent(Plain, "", answer)

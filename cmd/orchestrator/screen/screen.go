@@ -90,8 +90,11 @@ func Cells(texts ...string) (row []Cell) {
 	return row
 }
 
+// narrowest is the least width at which a cut cell is still worth reading.
+const narrowest = 16
+
 // Table writes rows in columns, under a header if there is one. Only the last
-// column is cut to fit the screen.
+// column is cut to fit the screen; where it has no room it goes below its row.
 func (s *Screen) Table(header []string, rows [][]Cell) {
 	if header != nil {
 		top := Cells(header...)
@@ -110,20 +113,32 @@ func (s *Screen) Table(header []string, rows [][]Cell) {
 		}
 	}
 	var out strings.Builder
-	for _, row := range rows {
+	for n, row := range rows {
 		var line strings.Builder
-		used := 0
+		used, below := 0, ""
 		for i, cell := range row {
 			if i == len(widths)-1 {
-				line.WriteString(s.Paint(cell.Style, text.Line(cell.Text, max(s.Width-used, 24))))
+				switch room := s.Width - used; {
+				case room >= narrowest || utf8.RuneCountInString(cell.Text) <= room:
+					line.WriteString(s.Paint(cell.Style, text.Line(cell.Text, max(room, narrowest))))
+				case cell.Text != "" && (n > 0 || header == nil):
+					below = "  " + s.Paint(cell.Style, text.Line(cell.Text, s.Width-2)) + "\n"
+				}
 				break
 			}
 			line.WriteString(s.Paint(cell.Style, cell.Text) + strings.Repeat(" ", widths[i]+2-utf8.RuneCountInString(cell.Text)))
 			used += widths[i] + 2
 		}
-		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+		out.WriteString(strings.TrimRight(line.String(), " ") + "\n" + below)
 	}
 	fmt.Fprint(s, out.String())
+}
+
+// Uncut is the screen for tables whose last column must be whole.
+func (s *Screen) Uncut() *Screen {
+	wide := *s
+	wide.Width = 1 << 20
+	return &wide
 }
 
 // Bar draws part of whole in width characters. Any part above zero shows.
