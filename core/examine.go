@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/orchestrator/core/budget"
 	"example.com/orchestrator/core/claude"
 	"example.com/orchestrator/core/doctor"
 	"example.com/orchestrator/core/job"
@@ -48,20 +47,18 @@ func (e *Engine) Doctor(ctx context.Context, live bool) (*doctor.Report, error) 
 }
 
 const (
-	// liveName is what the request is charged to. No job can have it.
-	liveName = "(doctor)"
 	// liveBudget is five cents.
 	liveBudget  job.Money = 50_000
 	liveTimeout           = 2 * time.Minute
 )
 
 // tryLive asks the cheapest model for a word, with the first agent job's
-// credential. It is no run: it has no record, and no notifier hears of it.
+// credential. It is recorded as a run of no job, and no notifier hears of it.
 func (e *Engine) tryLive(ctx context.Context, p doctor.Patient) job.Verdict {
 	ctx, cancel := context.WithTimeoutCause(ctx, liveTimeout,
 		job.Fail(job.ReasonTimeout, "No answer came in %s.", text.Duration(liveTimeout)).Fix("Check the network, and any proxy in orchestrator's environment.").Err())
 	defer cancel()
-	payer := &job.Job{Name: liveName, Agent: &job.Agent{}}
+	payer := &job.Job{Name: queue.Trial, Agent: &job.Agent{}}
 	if i := slices.IndexFunc(p.Jobs, func(j *job.Job) bool { return j.Agent != nil }); i >= 0 {
 		payer = p.Jobs[i]
 	}
@@ -85,54 +82,30 @@ func (e *Engine) tryLive(ctx context.Context, p doctor.Patient) job.Verdict {
 		request.CLI, err = claude.Find(ctx, e.setup.Pool, p.File.Claude, e.setup.Environ.Allowed)
 	}
 	if err == nil {
-		err = e.roomForLive(ctx, request.Credential)
-	}
-	if err == nil {
 		request.Dir, err = os.MkdirTemp("", "orchestrator-doctor")
+		defer os.RemoveAll(request.Dir) //nolint:errcheck // It is a temporary folder.
+	}
+	var trial *store.Record
+	if err == nil {
+		_, err = e.apply(true, func(q *queue.Queue) (err error) {
+			trial, err = q.BeginTrial(liveBudget, queue.Needs{Billing: request.Credential.Billing, StoredLogin: request.Credential.StoredLogin})
+			return err
+		})
 	}
 	if err != nil {
 		return unsent(resolver.Mask.String(text.Sentence(err)))
 	}
-	defer os.RemoveAll(request.Dir) //nolint:errcheck // It is a temporary folder.
 	request.Scratch, request.Env = request.Dir, process.Merge(e.setup.Environ.Allowed, env...)
 	resolver.Mask.Add(request.Credential.Secrets...)
 
 	outcome := claude.Run(ctx, e.setup.Pool, request)
-	if err := e.chargeLive(outcome.Attempt, request.Credential.Billing); err != nil {
-		return job.Fail(job.ReasonStartFailed, "The request cost %s, which could not be recorded: %v.", outcome.Cost, err).Fix("Check the disk of %s.", e.StateDir())
-	}
-	v := outcome.Verdict
+	v := &outcome.Verdict
 	if v.Status == job.Succeeded {
 		v.Message = fmt.Sprintf("%s answered, for %s, with %s", outcome.Model, outcome.Cost, request.Credential.Source)
 	}
 	v.Message, v.Remedy = resolver.Mask.String(v.Message), resolver.Mask.String(v.Remedy)
-	return v
-}
-
-func (e *Engine) roomForLive(ctx context.Context, c claude.Credential) error {
-	return e.store.Read(ctx, func(tx *store.Tx) error {
-		running := tx.Running(job.KindAgent)
-		if c.StoredLogin && len(running) > 0 {
-			return fmt.Errorf("%s is running, and two agents must not refresh the stored login at once", running[0].Job)
-		}
-		if fit, account := budget.Check(liveBudget, queue.Accounts(tx, e.file(), nil, running)); fit != budget.Fits {
-			return fmt.Errorf("%s has no room for its budget of %s", account.Name(), liveBudget)
-		}
-		return nil
-	})
-}
-
-func (e *Engine) chargeLive(a job.Attempt, billing job.Billing) error {
-	if a.Cost == 0 {
-		return nil
+	if _, err := e.apply(true, func(q *queue.Queue) error { q.EndTrial(trial, outcome.Attempt); return nil }); err != nil {
+		return job.Fail(job.ReasonStartFailed, "The request cost %s, which could not be recorded: %v.", outcome.Cost, err).Fix("Check the disk of %s.", e.StateDir())
 	}
-	return e.store.Write(func(tx *store.Tx) error {
-		spend := store.Spend{Day: tx.Now.In(e.file().Zone).Format(time.DateOnly), Job: liveName, Model: a.Model, Billing: billing, Amount: a.Cost}
-		if a.CostEstimated {
-			spend.Estimated = a.Cost
-		}
-		tx.Charge(liveName, a.Cost)
-		tx.AddSpend(spend)
-		return nil
-	})
+	return *v
 }

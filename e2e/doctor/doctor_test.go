@@ -158,3 +158,18 @@ func TestLiveFindsARefusedCredential(t *testing.T) {
 	r.StandIn(claudetest.Recorded("auth"))
 	rig.Contains(t, examine(r, 1, "--live"), "problem live: ", "secret set")
 }
+
+func TestAKilledLiveRequestIsCharged(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, head+"[budget]\ndaily_usd = 0.05\n"+agent+"budget_usd = 0.05\n")
+	hold := scripted.NewHold()
+	r.Real(scripted.Step{Hold: hold})
+	killed := r.Start("doctor", "--live")
+	<-hold.Reached()
+	if err := killed.Process().Kill(); err != nil {
+		t.Fatal(err)
+	}
+	killed.Wait()
+	rig.Contains(t, r.Run("ask", "skipped: budget").Message, "$0.05 is spent")
+	rig.Contains(t, r.OK("history"), "(doctor)", "interrupted")
+}
