@@ -47,9 +47,10 @@ func (s *Screen) Verdict(r *job.Run) {
 	line := fmt.Sprintf("%s %s %s", mark, r.Job, r.Status)
 	if r.StartedAt != nil {
 		word := " after "
-		if r.Status == job.Succeeded {
+		switch r.Status {
+		case job.Succeeded:
 			word = " in "
-		} else if r.Status == job.Running {
+		case job.Running:
 			word = " for "
 		}
 		line += word + text.Duration(r.Duration())
