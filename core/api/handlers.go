@@ -102,6 +102,9 @@ func (h handlers) history(r *http.Request) (job.List[*job.Run], error) {
 	if err != nil {
 		return nil, err
 	}
+	if values.Get("task") != "" && values.Get("job") == "" {
+		return nil, report.Refusal(core.ErrInvalid, "task needs job, since a task's name belongs to one inbox")
+	}
 	return h.engine.Report().History(r.Context(), report.Query{
 		Job: values.Get("job"), Status: status, Task: values.Get("task"), Before: values.Get("before"), Limit: limit,
 	})

@@ -38,6 +38,7 @@ func TestGuard(t *testing.T) {
 		{"GET /", with(), 200},
 		{"GET /nowhere", with(), 404},
 		{"GET /runs?status=broken", with(), 400},
+		{"GET /api/v1/runs?task=a.md", with(), 400},
 		{"POST /api/v1/ui", with(), 404},
 		{"GET /", with("Host", "localhost:9"), 200},
 		{"GET /", with("Host", "[::1]:9"), 200},

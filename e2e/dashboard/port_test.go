@@ -76,7 +76,7 @@ func TestATakenPortStopsNoJob(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer taken.Close()
+	t.Cleanup(func() { _ = taken.Close() })
 	const finding = "The port of [web] listen is not open"
 	_, port, _ := net.SplitHostPort(taken.Addr().String())
 	r := rig.New(t, "[web]\nlisten = "+port+"\n[jobs.boot]\nschedule = \"@every 1s\"\ncommand = "+rig.Act("print up"))
@@ -88,7 +88,7 @@ func TestATakenPortStopsNoJob(t *testing.T) {
 	}
 	rig.Contains(t, r.Do("ui", "--port", port).Stderr, "choose another port")
 
-	taken.Close()
+	_ = taken.Close() // The daemon's log shows that it worked.
 	url := "http://" + taken.Addr().String()
 	daemon.AwaitOutput("are at " + url)
 	if status := call(t, "GET", url+"/api/v1/status", "", 200, bearer...); strings.Contains(status, finding) {
