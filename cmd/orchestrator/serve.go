@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -56,10 +55,8 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 			}
 		}()
 	}
-	for _, label := range o.labels {
-		if label == "" || label != strings.TrimSpace(label) || strings.Contains(label, ",") {
-			return usagef("%q is not a label; give one word to each --label, as in: --label gpu --label office", label)
-		}
+	if err := checkLabels(o.labels); err != nil {
+		return err
 	}
 	if o.envFile != "" {
 		if err := service.LoadEnv(o.envFile); err != nil {
