@@ -59,10 +59,11 @@ func TestNewInputAndTheOutputMustBothFit(t *testing.T) {
 	t.Parallel()
 	x := live(t)
 	x.Agent.Model = ""
-	// The third response would cost $0.20 to read and as much again to write.
-	x.api.Script(billed(x.readFiles("a", 9).Using(0, 8000), x.readFiles("b", 4), answer.Using(0, 9900)))
+	// With about $0.30 left, the answer would cost $0.20 to read and as much again to write.
+	think := look.Using(0, 8000)
+	x.api.Script(billed(think, think, think, think, x.readFiles("a", 4), answer.Using(0, 9900)))
 	x.expect(job.ReasonBudget)
-	equal(t, "requests", len(x.api.Requests()), 2)
+	equal(t, "requests", len(x.api.Requests()), 5)
 }
 
 func TestAConversationTooDearToReadAgainIsNotSent(t *testing.T) {

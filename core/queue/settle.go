@@ -81,8 +81,11 @@ func MarkAbandoned(r *store.Record, now time.Time) {
 	r.Cost, r.CostEstimated = budget.Abandoned(&r.Run, r.Reserved)
 	r.Verdict = job.Fail(job.ReasonInterrupted, "The orchestrator process that was running it died, or the machine went down.").
 		Fix("It is not repeated, since it may have done part of its work. Check that, then: orchestrator run %s", r.Job)
-	if r.Job == Trial {
+	switch {
+	case r.Job == Trial:
 		r.Remedy = "Try again: orchestrator doctor --live"
+	case r.Task != "":
+		r.Verdict = r.Fix("It is not repeated, since it may have done part of its work. Check that, then move %s from failed/ back into the inbox.", r.Task)
 	}
 	r.EndedAt = &now
 	if n := len(r.Attempts); n > 0 && r.Attempts[n-1].EndedAt == nil {
