@@ -74,13 +74,16 @@ func (e *Engine) join() error {
 				return
 			case <-time.After(wait):
 			}
-			err := e.renew()
-			if err != nil && !failing && e.life.Err() == nil {
+			switch err := e.renew(); {
+			case errors.Is(err, errLapsed) || e.life.Err() != nil:
+			case err != nil && !failing:
+				failing = true
 				e.log.WithError(err).Error("Cannot reach the fleet's database; nothing starts until it is back")
-			} else if err == nil && failing {
+			case err == nil && failing:
+				failing = false
 				e.log.Info("The fleet's database is back")
 			}
-			if failing, wait = err != nil, renewEvery; failing || !e.leased() {
+			if wait = renewEvery; failing || !e.leased() {
 				wait = renewEvery / 4
 			}
 			// A wake-up may have been lost. Inboxes cost more to look at than the queue.
@@ -118,7 +121,7 @@ func (e *Engine) renew() error {
 	anew, place := !l.held(), *e.here()
 	if anew {
 		if e.lapse(); e.underWay() > 0 {
-			return nil
+			return errLapsed
 		}
 		l.term++
 		place.Owner = fmt.Sprintf("%s#%d", l.id, l.term)
@@ -144,7 +147,6 @@ func (e *Engine) renew() error {
 	})
 	if errors.Is(err, errLapsed) {
 		e.lapse()
-		return nil
 	}
 	if err != nil {
 		return err

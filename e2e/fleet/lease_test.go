@@ -60,7 +60,9 @@ func TestALostWorkersRunsAreStoppedAndCharged(t *testing.T) {
 	}
 	witness.Until("the reservation is charged", func() bool { return witness.status().Budget[0].Spent == job.Dollars(0.75) })
 	// Reading as interrupted comes before being recorded so, which is what this waits for.
-	witness.Until("every verdict is recorded", func() bool { return !strings.Contains(db.Dump(), "\trunning\t") })
+	for label := range lost {
+		witness.daemon.AwaitOutput(`msg="failed: interrupted" job=` + label)
+	}
 
 	lost["frozen"].signal(syscall.SIGCONT)
 	lost["cut"].network.Mend()
