@@ -215,3 +215,16 @@ func TestTheDaemonLogsJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestARunThatWaitsItsTurnEndsWithItsDaemon(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, "max_commands = 1\n"+table("first", "schedule = '@reboot'\ngrace = '200ms'", "hang")+table("j", ""))
+	daemon := r.Serve()
+	r.Await("first", "running")
+	run := r.Start("run", "j")
+	r.Await("j", "queued")
+	daemon.Kill()
+	if code := run.Wait(); code != 1 || !strings.Contains(run.Output(), "j canceled") {
+		t.Errorf("exit %d\n%s", code, run.Output())
+	}
+}
