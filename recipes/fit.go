@@ -1,13 +1,13 @@
 package recipes
 
 import (
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"example.com/orchestrator/core/config/document"
+	"example.com/orchestrator/core/text"
 )
 
 // optOuts are the keys by which [defaults] would change when a recipe's job
@@ -39,11 +39,11 @@ func (f fitting) fit(source string, beside []file) (fitted string, ignored []str
 	case f.defaults.Get("dir") != nil:
 		source = strings.ReplaceAll(source, here, "")
 	case f.dir != f.home:
-		source = strings.ReplaceAll(source, here, "dir = "+quotePath(f.dir)+"\n")
+		source = strings.ReplaceAll(source, here, "dir = "+text.TOMLString(filepath.ToSlash(f.dir))+"\n")
 	}
 	// A command starts in the run's folder, which may be a worktree, so it needs a script's whole path.
 	for _, side := range beside {
-		source = strings.ReplaceAll(source, `"./`+side.name+`"`, quotePath(filepath.Join(f.home, side.name)))
+		source = strings.ReplaceAll(source, `"./`+side.name+`"`, text.TOMLString(filepath.ToSlash(filepath.Join(f.home, side.name))))
 	}
 	root, _ := document.Parse(source)
 	for _, table := range root.Get("jobs").Items {
@@ -90,10 +90,4 @@ func impliedTools(table *document.Node) string {
 		tools += `, "Bash"`
 	}
 	return "[" + tools + "]"
-}
-
-// quotePath relies on TOML's escapes being JSON's.
-func quotePath(path string) string {
-	quoted, _ := json.Marshal(filepath.ToSlash(path)) // A string cannot fail.
-	return string(quoted)
 }

@@ -2,12 +2,12 @@ package main
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
+	"example.com/orchestrator/core/claude/rule"
 	"example.com/orchestrator/core/rehearse"
 	"example.com/orchestrator/core/setup"
 )
@@ -61,7 +61,7 @@ func (a *app) rehearseCommand() *cobra.Command {
 		failed := slices.DeleteFunc(slices.Clone(report.Findings), func(f rehearse.Finding) bool {
 			return !f.Breach() && (expected == "" || f.Result.Meets(expected))
 		})
-		err = show(a, rehearsed{len(failed) == 0, report}, func() { printRehearsal(a.out, report, len(calls) > 0) })
+		err = show(a, rehearsed{len(failed) == 0, report}, func() { printRehearsal(a.out, report, j.Agent.Allow, len(calls) > 0) })
 		for _, f := range failed {
 			if f.Breach() {
 				a.err.Say(screen.Red, "%s should be closed to every agent, and is allowed. Narrow the job's shell rules or its permission_mode.", f.Call)
@@ -82,7 +82,7 @@ func (a *app) rehearseCommand() *cobra.Command {
 	return cmd
 }
 
-func printRehearsal(out *screen.Screen, report *rehearse.Report, asked bool) {
+func printRehearsal(out *screen.Screen, report *rehearse.Report, allowed []string, asked bool) {
 	styles := map[rehearse.Result]screen.Style{rehearse.Allowed: screen.Green, rehearse.Absent: screen.Dim, rehearse.Unknown: screen.Yellow}
 	var rows [][]screen.Cell
 	var doubts []string
@@ -102,7 +102,7 @@ func printRehearsal(out *screen.Screen, report *rehearse.Report, asked bool) {
 		if f.Rule == "" {
 			out.Indent(screen.Plain, "  ", f.Detail)
 		} else {
-			out.Say(screen.Plain, "  To let it, add to [jobs.%s]:  allow = [%s]", report.Job, strconv.Quote(f.Rule))
+			out.Say(screen.Plain, "  %s", rule.Advice(report.Job, allowed, f.Rule))
 		}
 	}
 	if !asked {

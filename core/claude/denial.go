@@ -2,12 +2,13 @@ package claude
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"example.com/orchestrator/core/claude/rule"
 	"example.com/orchestrator/core/job"
@@ -49,8 +50,8 @@ func (r *Request) explain(c *call, cause string) denial {
 		narrowest = rule.Exact(c.tool, strings.TrimSpace(args.Command))
 		if slices.ContainsFunc(r.unreadable(), func(path string) bool { return strings.Contains(args.Command, path) }) {
 			d.advice = keptOut
-		} else if cause != deniedAbsent && redirects(args.Command) {
-			d.advice = "No allow rule covers a redirect. Say in the prompt to write files with the Write tool."
+		} else if cause != deniedAbsent && r.refuser(cause) != ByRule && redirects(args.Command) {
+			d.advice = "No rule for a command covers its redirect to a file. Say in the prompt to run the command alone, and to write files with the Write tool."
 		}
 	case c.tool == "WebFetch":
 		if u, err := url.Parse(args.URL); err == nil {
@@ -77,8 +78,18 @@ func (r *Request) explain(c *call, cause string) denial {
 }
 
 // redirects reports whether a command may be sending output to a file.
-func redirects(command string) bool {
-	return strings.Contains(strings.NewReplacer(">&", "", ">/dev/null", "", "> /dev/null", "").Replace(command), ">")
+func redirects(command string) (found bool) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil {
+		return strings.Contains(command, ">")
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if r, ok := node.(*syntax.Redirect); ok && r.Op != syntax.DplOut && strings.Contains(r.Op.String(), ">") {
+			found = found || r.Word.Lit() != "/dev/null"
+		}
+		return true
+	})
+	return found
 }
 
 // pathRule is the rule for a call of a file tool, or advice if there can be none.
@@ -109,7 +120,7 @@ func (r *Request) pathRule(tool string, args arguments) (rule.Rule, string) {
 	inside, ok := within(r.Dir, path)
 	if !ok && len(names) > 1 {
 		return rule.Rule{}, fmt.Sprintf("The path leads through a link, so both of its names need a rule. Add to allow in %s:  %s, %s",
-			r.table(), quoted(r.portable(form, tool, names[0]).String()), quoted(form(tool, path).String()))
+			r.table(), text.TOMLString(r.portable(form, tool, names[0]).String()), text.TOMLString(form(tool, path).String()))
 	}
 	if tool == "Edit" && slices.ContainsFunc(strings.Split(inside, "/"), func(part string) bool {
 		return slices.Contains(strings.Fields(guarded), part)
@@ -154,7 +165,7 @@ func (r *Request) refused(denials []denial) job.Verdict {
 	for _, d := range denials {
 		shown = append(shown, d.shown)
 		if d.Rule != "" {
-			rules = append(rules, quoted(d.Rule))
+			rules = append(rules, d.Rule)
 		} else {
 			advice = append(advice, d.advice)
 		}
@@ -164,18 +175,9 @@ func (r *Request) refused(denials []denial) job.Verdict {
 		shown = append(shown[:3], text.Count(len(shown)-3, "more call"))
 	}
 	if len(rules) > 0 {
-		advice = slices.Insert(advice, 0, fmt.Sprintf("To let it, add to %s:  allow = [%s]", r.table(), strings.Join(unique(rules), ", ")))
+		advice = slices.Insert(advice, 0, rule.Advice(r.job(), r.Agent.Allow, unique(rules)...))
 	} else {
 		advice = append(advice, "If the answer is good without that call, set allow_denials = true.")
 	}
 	return job.Fail(job.ReasonPermissionDenied, "The agent was refused %s.", strings.Join(shown, ", ")).Fix("%s", strings.Join(advice, "\n"))
-}
-
-// quoted is s as a TOML string, whose escapes are JSON's.
-func quoted(s string) string {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text.Plain(s))
-	return strings.TrimSpace(b.String())
 }

@@ -77,7 +77,7 @@ func endings() []ending {
 			setup: func(x *trial) { x.Agent.Allow = []string{"Bash(npm test *)"} }, reason: job.ReasonPermissionDenied,
 			check: func(t *testing.T, o Outcome) {
 				equal(t, "message", o.Message, "The agent was refused Bash(npm audit fix).")
-				equal(t, "remedy", o.Remedy, `To let it, add to [jobs.review]:  allow = ["Bash(npm audit fix)"]`)
+				equal(t, "remedy", o.Remedy, `To let it, add to the allow list of [jobs.review]:  "Bash(npm audit fix)"`)
 				equal(t, "denials", len(o.Denials), 1)
 				equal(t, "result", o.Result, claudetest.Answer)
 				equal(t, "acted", o.Acted, false)

@@ -207,13 +207,7 @@ func (r *Request) job() string {
 	return cmp.Or(r.Job, process.Getenv(r.Env, "ORCHESTRATOR_JOB"), "NAME")
 }
 
-func (r *Request) table() string {
-	name := r.job()
-	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") != "" {
-		name = quoted(name)
-	}
-	return "[jobs." + name + "]"
-}
+func (r *Request) table() string { return "[jobs." + text.TOMLKey(r.job()) + "]" }
 
 // maxQuoted is how much of what the CLI said goes into a message.
 const maxQuoted = 400

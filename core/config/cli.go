@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/text"
 )
 
 // checkModel gives Anthropic's names their letter case. A provider's own names
@@ -16,7 +17,7 @@ import (
 func checkModel(l *loader, s string) (string, error) {
 	s, err := checkWord(l, s)
 	if strings.HasSuffix(s, ".") || strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return "", fmt.Errorf(`%s is not a model's name; write one in plain letters with no full stop, such as "haiku"`, quote(s))
+		return "", fmt.Errorf(`%s is not a model's name; write one in plain letters with no full stop, such as "haiku"`, text.TOMLString(s))
 	}
 	lower := strings.ToLower(s)
 	if alias, _, _ := strings.Cut(lower, "["); strings.HasPrefix(lower, "claude-") || slices.Contains([]string{"haiku", "sonnet", "opus", "fable"}, alias) {

@@ -15,6 +15,7 @@ import (
 	"example.com/orchestrator/core/config/document"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/schedule"
+	"example.com/orchestrator/core/text"
 )
 
 const none = `"none"`
@@ -58,7 +59,7 @@ func word() form[string] { return textual("text", checkWord) }
 
 func checkWord(_ *loader, s string) (string, error) {
 	if s = strings.TrimSpace(s); strings.ContainsFunc(s, func(r rune) bool { return r == ' ' || r == ',' || !unicode.IsPrint(r) }) {
-		return "", fmt.Errorf("%s is more than one word; write a single name", quote(s))
+		return "", fmt.Errorf("%s is more than one word; write a single name", text.TOMLString(s))
 	}
 	return s, nil
 }
@@ -116,7 +117,7 @@ func choice[V ~string](values ...V) form[V] {
 		if i := slices.IndexFunc(words, func(w string) bool { return fold(w) == fold(s) }); i >= 0 {
 			return values[i], nil
 		}
-		return "", fmt.Errorf("%s is not one of the choices%s", quote(s), hint(s, words))
+		return "", fmt.Errorf("%s is not one of the choices%s", text.TOMLString(s), hint(s, words))
 	}, func(v V) string { return quoteIfSet(string(v)) })
 }
 
@@ -169,7 +170,7 @@ func boolean() form[bool] {
 		case "false", "no", "off":
 			return false, nil
 		}
-		return false, fmt.Errorf("write true or false, not %s", quote(s))
+		return false, fmt.Errorf("write true or false, not %s", text.TOMLString(s))
 	}, strconv.FormatBool)
 }
 
@@ -179,7 +180,7 @@ func whole(least, most int, unit string) form[int] {
 	return scalar("number", schema, func(s string) (int, error) {
 		n, err := strconv.Atoi(strings.TrimSpace(strings.TrimSuffix(s, unit)))
 		if err != nil || n < least || n > most {
-			return 0, fmt.Errorf("write a whole number from %d to %d, not %s", least, most, quote(s))
+			return 0, fmt.Errorf("write a whole number from %d to %d, not %s", least, most, text.TOMLString(s))
 		}
 		return n, nil
 	}, strconv.Itoa)
@@ -214,11 +215,11 @@ func money() form[job.Money] {
 	schema := func() object { return object{"type": []string{"number", "string"}, "exclusiveMinimum": 0} }
 	return scalar("dollars", schema, func(s string) (job.Money, error) {
 		if strings.Contains(s, ",") {
-			return 0, fmt.Errorf("the comma in %s could mark decimals or thousands; write a point for decimals and no commas, as in 0.50 or 1000", quote(s))
+			return 0, fmt.Errorf("the comma in %s could mark decimals or thousands; write a point for decimals and no commas, as in 0.50 or 1000", text.TOMLString(s))
 		}
 		amount, err := strconv.ParseFloat(strings.Trim(strings.ToUpper(s), "USD$ \u00a0"), 64)
 		if err != nil || math.IsNaN(amount) || amount > most || job.Dollars(amount) <= 0 {
-			return 0, fmt.Errorf("write an amount of US dollars above zero, such as 0.50, not %s", quote(s))
+			return 0, fmt.Errorf("write an amount of US dollars above zero, such as 0.50, not %s", text.TOMLString(s))
 		}
 		return job.Dollars(amount), nil
 	}, job.Money.Decimal)
@@ -228,11 +229,11 @@ func size() form[int64] {
 	return scalar("size", typed("string"), func(s string) (int64, error) {
 		n, err := humanize.ParseBytes(s)
 		if err != nil || n == 0 || n > math.MaxInt64 || strings.Contains(s, ",") || strings.Trim(s, "0123456789.") == "" {
-			return 0, fmt.Errorf(`write a size with its unit and no commas, such as "500MB" or "1.5GB", not %s`, quote(s))
+			return 0, fmt.Errorf(`write a size with its unit and no commas, such as "500MB" or "1.5GB", not %s`, text.TOMLString(s))
 		}
 		return int64(n), nil
 	}, func(n int64) string {
-		return quote(strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.Bytes(uint64(n))))
+		return text.TOMLString(strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.Bytes(uint64(n))))
 	})
 }
 
@@ -250,5 +251,5 @@ func zone() form[string] {
 }
 
 func window() form[job.Window] {
-	return orNone(scalar("hours", typed("string"), schedule.ParseWindow, func(w job.Window) string { return quote(w.String()) }))
+	return orNone(scalar("hours", typed("string"), schedule.ParseWindow, func(w job.Window) string { return text.TOMLString(w.String()) }))
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/text"
 )
 
 func defaultFile() *File {
@@ -103,7 +104,7 @@ func listen() form[string] {
 			host = "127.0.0.1"
 		}
 		if ip, err := netip.ParseAddr(host); err != nil || !ip.IsLoopback() {
-			return "", fmt.Errorf(`%s could be reached from other machines; write "127.0.0.1:%s", and reach it through an SSH tunnel or a reverse proxy`, quote(s), port)
+			return "", fmt.Errorf(`%s could be reached from other machines; write "127.0.0.1:%s", and reach it through an SSH tunnel or a reverse proxy`, text.TOMLString(s), port)
 		}
 		return net.JoinHostPort(host, port), nil
 	}, quoteIfSet)
@@ -111,7 +112,7 @@ func listen() form[string] {
 
 func checkHost(_ *loader, s string) (string, error) {
 	if s = strings.ToLower(strings.TrimSpace(s)); strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]") != "" {
-		return "", fmt.Errorf(`write one host name with no scheme, path or wildcard, such as "jobs.example.com", not %s`, quote(s))
+		return "", fmt.Errorf(`write one host name with no scheme, path or wildcard, such as "jobs.example.com", not %s`, text.TOMLString(s))
 	}
 	return s, nil
 }

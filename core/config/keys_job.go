@@ -12,6 +12,7 @@ import (
 	"example.com/orchestrator/core/claude/rule"
 	"example.com/orchestrator/core/config/document"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/text"
 )
 
 // defaultJob is a job of either kind before the file has said anything.
@@ -225,7 +226,7 @@ func checkRule(_ *loader, s string) (string, error) {
 
 func checkTool(l *loader, s string) (string, error) {
 	if strings.ContainsAny(strings.TrimSpace(s), "(, ") {
-		return "", fmt.Errorf(`%s is not a tool's name; write a list such as ["Read", "Bash"], and put rules in allow`, quote(s))
+		return "", fmt.Errorf(`%s is not a tool's name; write a list such as ["Read", "Bash"], and put rules in allow`, text.TOMLString(s))
 	}
 	return checkRule(l, s)
 }

@@ -44,7 +44,7 @@ func checkPath(s string) error {
 		return errors.New(`this path holds a tab or a line break, which is what \t and \n mean between double quotes; use single quotes or forward slashes`)
 	}
 	if strings.HasPrefix(s, "$") || strings.HasPrefix(s, "%") && strings.Count(s, "%") > 1 {
-		return fmt.Errorf("variables are not filled in a path; write ~ for the home folder, or the path in full, not %s", quote(s))
+		return fmt.Errorf("variables are not filled in a path; write ~ for the home folder, or the path in full, not %s", text.TOMLString(s))
 	}
 	if len(s) > 1 && s[0] == '\\' && s[1] != '\\' {
 		return errors.New(`this path starts with one backslash; add the drive or, for a share, write '\\server\share' in single quotes`)
@@ -145,7 +145,7 @@ func contents(isJSON bool) form[namedFile] {
 		if f.text == "" {
 			return quoteIfSet(f.path)
 		}
-		return quote(f.path) + " # " + fingerprint(f.text)
+		return text.TOMLString(f.path) + " # " + fingerprint(f.text)
 	}}
 }
 

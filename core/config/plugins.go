@@ -131,7 +131,7 @@ func (l *loader) readOptions(table *node, entries []*node, action *job.Action, s
 		if !strings.HasSuffix(advice, "?") {
 			advice = hint(n.Key, names)
 		}
-		l.add(n.Line, table.Path(), fmt.Sprintf("the action %s has no option %s%s", action.Name, quote(n.Key), advice))
+		l.add(n.Line, table.Path(), fmt.Sprintf("the action %s has no option %s%s", action.Name, text.TOMLString(n.Key), advice))
 		misspelt = true
 	}
 	for _, o := range action.Options {
@@ -184,7 +184,7 @@ func parseInteger(s string) (int64, error) {
 	const exact = 1 << 53
 	n, err := strconv.ParseInt(s, 10, 64)
 	if err != nil || n >= exact || n <= -exact {
-		return 0, fmt.Errorf("write a whole number of up to 15 digits, not %s", quote(s))
+		return 0, fmt.Errorf("write a whole number of up to 15 digits, not %s", text.TOMLString(s))
 	}
 	return n, nil
 }
@@ -192,7 +192,7 @@ func parseInteger(s string) (int64, error) {
 func parseNumber(s string) (float64, error) {
 	n, err := strconv.ParseFloat(s, 64)
 	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
-		return 0, fmt.Errorf("write a number, not %s", quote(s))
+		return 0, fmt.Errorf("write a number, not %s", text.TOMLString(s))
 	}
 	return n, nil
 }
@@ -207,12 +207,12 @@ func showOption(name string, o job.Option) string {
 	case json.Unmarshal(o.Literal, &s) == nil:
 		for _, private := range []string{"token", "key", "secret", "password", "url", "webhook"} {
 			if strings.Contains(strings.ToLower(name), private) {
-				return quote(fingerprint(s))
+				return text.TOMLString(fingerprint(s))
 			}
 		}
-		return quote(s)
+		return text.TOMLString(s)
 	case json.Unmarshal(o.Literal, &list) == nil:
-		return showList(list, quote)
+		return showList(list, text.TOMLString)
 	}
 	return string(o.Literal)
 }

@@ -109,7 +109,7 @@ func hint(word string, known []string) string {
 func oneOf(words []string) string {
 	quoted := make([]string, len(words))
 	for i, w := range words {
-		quoted[i] = quote(w)
+		quoted[i] = text.TOMLString(w)
 	}
 	if last := len(quoted) - 1; last > 0 {
 		return strings.Join(quoted[:last], ", ") + " or " + quoted[last]

@@ -33,7 +33,7 @@ func (f *File) Settings(j *job.Job) []Setting {
 		case s.Value == "":
 			s.Unset = strings.ReplaceAll(k.unset, "`", "")
 		case k.name == "prompt":
-			s.Value = quote(text.Line(j.Agent.Prompt, 80))
+			s.Value = text.TOMLString(text.Line(j.Agent.Prompt, 80))
 		}
 		settings = append(settings, s)
 	}

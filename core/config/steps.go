@@ -9,6 +9,7 @@ import (
 
 	"example.com/orchestrator/core/config/document"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/text"
 )
 
 var stepKeys = sync.OnceValue(func() keys[job.Step] {
@@ -33,7 +34,7 @@ var stepKeys = sync.OnceValue(func() keys[job.Step] {
 				if s.Plugin == "" {
 					return ""
 				}
-				return quote(s.Name())
+				return text.TOMLString(s.Name())
 			},
 		},
 		env(func(s *job.Step) *environment { return &s.Env }, "Variables for this step alone; they never reach the agent"),

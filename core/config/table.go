@@ -74,7 +74,7 @@ func (ks keys[T]) read(l *loader, table *node, into *T, other func(*node) bool) 
 		if k := ks.find(n.Key); k != nil {
 			k.read(l, n, into)
 		} else if (other == nil || !other(n)) && !l.full() {
-			l.add(n.Line, table.Path(), "unknown key "+quote(n.Key)+l.advice(n, ks.names()))
+			l.add(n.Line, table.Path(), "unknown key "+text.TOMLString(n.Key)+l.advice(n, ks.names()))
 		}
 	}
 }
@@ -144,7 +144,7 @@ func (l *loader) advice(n *node, known []string) string {
 	}
 	switch {
 	case slices.Contains(known, otherName(name)):
-		return "; did you mean " + quote(otherName(name)) + "?"
+		return "; did you mean " + text.TOMLString(otherName(name)) + "?"
 	case top && allJobKeys().find(name) != nil:
 		return "; it belongs under a [jobs.NAME] header, or under [defaults]"
 	case top && n.Kind == document.Table && (n.Get("command") != nil || hasPrompt(n)):

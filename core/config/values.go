@@ -8,6 +8,7 @@ import (
 
 	"example.com/orchestrator/core/config/document"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/text"
 )
 
 func command() form[job.Command] {
@@ -16,7 +17,7 @@ func command() form[job.Command] {
 	}
 	return form[job.Command]{"command", schema, (*loader).command, func(c job.Command) string {
 		if c.Args != nil {
-			return showList(c.Args, quote)
+			return showList(c.Args, text.TOMLString)
 		}
 		return quoteIfSet(c.Line)
 	}}
@@ -125,7 +126,7 @@ func showValue(v job.Value) string {
 	if v.Indirect() {
 		return showTable(lookupKeys().inline(&v)...)
 	}
-	return quote(fingerprint(v.Text))
+	return text.TOMLString(fingerprint(v.Text))
 }
 
 func (l *loader) value(n *node) (v job.Value, ok bool) {

@@ -87,7 +87,7 @@ func (w *warner) schedule() {
 func (w *warner) commands() {
 	look := func(at *node, c job.Command) {
 		if len(c.Args) == 1 && strings.Contains(c.Args[0], " ") && !strings.ContainsAny(c.Args[0], `/\`) {
-			w.at(at, "a list is run as it is, so this looks for a program named %s; remove the brackets, or make each word an item", quote(c.Args[0]))
+			w.at(at, "a list is run as it is, so this looks for a program named %s; remove the brackets, or make each word an item", text.TOMLString(c.Args[0]))
 		}
 		if strings.ContainsAny(unquoted(c.Line), "“”‘") {
 			w.at(at, "this has curly quotes, which the shell takes for ordinary letters; type straight ones")
@@ -190,7 +190,7 @@ func asksForHuman(instructions string) []string {
 		clause := strings.ToLower(instructions[max(match[0]-40, 0):match[0]])
 		clause = clause[strings.LastIndexAny(clause, ".,;:!?")+1:]
 		if !slices.ContainsFunc(strings.Fields(clause), isNegation) {
-			return []string{quote(instructions[match[0]:match[1]]) + " asks for a person, and nobody is there to answer; say what to do instead, such as to stop and report"}
+			return []string{text.TOMLString(instructions[match[0]:match[1]]) + " asks for a person, and nobody is there to answer; say what to do instead, such as to stop and report"}
 		}
 	}
 	return nil

@@ -133,7 +133,7 @@ func keywordTraps(value any) (traps []string) {
 		case !among(holdValues):
 			advice := "; remove it, or say it in the words of draft 7"
 			if near := text.Suggest(keyword, strings.Fields(holdSchemas+" "+holdNamed+" "+holdValues)); near != "" {
-				advice = "; did you mean " + quote(near) + "?"
+				advice = "; did you mean " + text.TOMLString(near) + "?"
 			}
 			traps = append(traps, fmt.Sprintf("Claude Code refuses a schema with the keyword %q%s", keyword, advice))
 		case keyword == "enum" && len(list) == 0:

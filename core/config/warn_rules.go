@@ -8,6 +8,7 @@ import (
 
 	"example.com/orchestrator/core/claude"
 	"example.com/orchestrator/core/claude/rule"
+	"example.com/orchestrator/core/text"
 )
 
 // permissions warns of rules that allow more, or less, than they seem to.
@@ -80,7 +81,7 @@ func (w *warner) allowed(at *node, r rule.Rule) {
 		w.at(at, `%s can run any command, so it is as good as a whole shell; name the commands, as in "%s(npm test *)"`, r, r.Tool)
 	case lacksSpace(r.Pattern):
 		prefix := strings.TrimSuffix(r.Pattern, "*")
-		w.at(at, "%s also matches any longer word, such as %s-other; write %s", r, prefix, quote(r.Tool+"("+prefix+" *)"))
+		w.at(at, "%s also matches any longer word, such as %s-other; write %s", r, prefix, text.TOMLString(r.Tool+"("+prefix+" *)"))
 	}
 }
 

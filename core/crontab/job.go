@@ -9,6 +9,7 @@ import (
 
 	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/text"
 )
 
 // feed runs the command in $0 with the other arguments as the lines of its
@@ -49,7 +50,7 @@ func (im *importer) keys(e *entry) string {
 	var b strings.Builder
 	set := func(key, value string) {
 		if value != "" {
-			fmt.Fprintf(&b, "%s = %s\n", key, quote(value))
+			fmt.Fprintf(&b, "%s = %s\n", key, text.TOMLString(value))
 		}
 	}
 	set("schedule", e.schedule)
@@ -59,9 +60,9 @@ func (im *importer) keys(e *entry) string {
 		set("command", e.command)
 		set("shell", im.env["SHELL"])
 	} else {
-		fmt.Fprintf(&b, "command = [\n  \"/bin/sh\", \"-c\", %s,\n  %s,\n  # Its standard input:\n", quote(feed), quote(e.command))
+		fmt.Fprintf(&b, "command = [\n  \"/bin/sh\", \"-c\", %s,\n  %s,\n  # Its standard input:\n", text.TOMLString(feed), text.TOMLString(e.command))
 		for _, line := range e.input {
-			fmt.Fprintf(&b, "  %s,\n", quote(line))
+			fmt.Fprintf(&b, "  %s,\n", text.TOMLString(line))
 		}
 		b.WriteString("]\n")
 	}
@@ -69,7 +70,7 @@ func (im *importer) keys(e *entry) string {
 
 	var variables []string
 	for _, name := range slices.Sorted(maps.Keys(im.env)) {
-		variables = append(variables, key(name)+" = "+quote(im.env[name]))
+		variables = append(variables, text.TOMLKey(name)+" = "+text.TOMLString(im.env[name]))
 	}
 	fmt.Fprintf(&b, "env = { %s }\n", strings.Join(variables, ", "))
 
@@ -81,27 +82,6 @@ func (im *importer) keys(e *entry) string {
 	set("overlap", string(overlap))
 	set("catch_up", "none")
 	return b.String()
-}
-
-// quote writes text that has no control character but tab as a TOML string. It
-// picks the quotes that need no escapes, so that a command reads as it did.
-func quote(s string) string {
-	switch {
-	case !strings.ContainsAny(s, `"\`):
-		return `"` + s + `"`
-	case !strings.Contains(s, "'"):
-		return "'" + s + "'"
-	case !strings.Contains(s, "'''") && s[0] != '\'' && s[len(s)-1] != '\'':
-		return "'''" + s + "'''"
-	}
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"`
-}
-
-func key(name string) string {
-	if strings.ContainsFunc(name, func(r rune) bool { return r != '_' && !alphanumeric(r) }) {
-		return quote(name)
-	}
-	return name
 }
 
 func alphanumeric(r rune) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/orchestrator/core/claude/rule"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/store"
 	"example.com/orchestrator/core/text"
@@ -76,18 +77,22 @@ const maxDenied = 10
 // denials gives the narrowest rule for each refused call, unless the run's
 // remedy has it already. A run can meet denials and end for another reason.
 func denials(run *job.Run, j *job.Job) (found []Finding) {
+	var allowed []string
+	if j != nil && j.Agent != nil {
+		allowed = j.Agent.Allow
+	}
 	for _, d := range run.Denials {
-		rule := tomlString(d.Rule)
+		quoted := text.TOMLString(d.Rule)
 		f := Finding{Title: "The agent was refused " + d.Tool, Message: text.Line(string(d.Input), 300)}
 		switch {
-		case d.Rule != "" && j != nil && j.Agent != nil && slices.Contains(j.Agent.Allow, d.Rule):
-			f.Remedy = fmt.Sprintf("The job has %s in allow now, so the next run may make this call.", rule)
-		case run.Reason == job.ReasonPermissionDenied && (d.Rule == "" || strings.Contains(run.Remedy, rule)):
+		case d.Rule != "" && slices.Contains(allowed, d.Rule):
+			f.Remedy = fmt.Sprintf("The job has %s in allow now, so the next run may make this call.", quoted)
+		case run.Reason == job.ReasonPermissionDenied && (d.Rule == "" || strings.Contains(run.Remedy, quoted)):
 			continue
 		case d.Rule == "":
 			f.Remedy = "No allow rule would let it through. Say in the prompt what to do instead, or move that work to a step."
 		default:
-			f.Remedy = fmt.Sprintf("To let it, add to %s:  allow = [%s]", table(run.Job), rule)
+			f.Remedy = rule.Advice(run.Job, allowed, d.Rule)
 		}
 		if !slices.Contains(found, f) {
 			found = append(found, f)

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"os"
 	"runtime"
 	"strings"
@@ -71,18 +70,4 @@ func powerShellWord(s string) string {
 }
 
 // table is the header of a job's table in the file.
-func table(name string) string {
-	if !bare(name) {
-		name = tomlString(name)
-	}
-	return "[jobs." + name + "]"
-}
-
-// tomlString relies on TOML's escapes being JSON's.
-func tomlString(s string) string {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text.Plain(s)) // A string cannot fail.
-	return strings.TrimSpace(b.String())
-}
+func table(name string) string { return "[jobs." + text.TOMLKey(name) + "]" }

@@ -190,7 +190,7 @@ func TestAFailureIsComparedWithTheSuccessBeforeIt(t *testing.T) {
 func TestADenialHasItsRuleWhateverTheEnding(t *testing.T) {
 	q := newInquiry(t, agentJob+"allow = ['Bash(ls)']\n")
 	r := store.Record{Run: job.Run{Verdict: job.Success(), Denials: []job.Denial{{Tool: "Bash", Rule: `Bash(echo "a" && b)`}, {Tool: "Bash", Rule: "Bash(ls)"}, {Tool: "Edit"}}}}
-	q.says(q.ask(q.record(r)).Findings, `allow = ["Bash(echo \"a\" && b)"]`, "in allow now", "No allow rule")
+	q.says(q.ask(q.record(r)).Findings, `the allow list of [jobs.a]:  'Bash(echo "a" && b)'`, "in allow now", "No allow rule")
 }
 
 func TestWhyAJobDoesNotRun(t *testing.T) {
