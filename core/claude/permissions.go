@@ -62,7 +62,31 @@ func Permissions(r Request) (allow, deny []string) {
 		deny = append(deny, pathRules("Read", form, r.unreadable()...)...)
 		deny = append(deny, pathRules("Edit", form, r.unwritable()...)...)
 	}
+	for _, link := range r.strayInstructions() {
+		deny = append(deny, rule.File("Read", link).String())
+	}
 	return unique(allow), unique(append(deny, "Read(//proc/*/environ)", "Read(//proc/*/task/*/environ)"))
+}
+
+// strayInstructions lists the CLAUDE.md files that lead, by a link, out of the
+// agent's folders. The CLI would send the model whatever file a commit points one at.
+func (r *Request) strayInstructions() (links []string) {
+	if !r.addsOwnDir() {
+		return nil
+	}
+	folders := append([]string{r.Dir}, r.Agent.AddDirs...)
+	for _, folder := range folders {
+		for _, dir := range spellings(folder) {
+			for _, name := range []string{"CLAUDE.md", ".claude/CLAUDE.md"} {
+				link := filepath.Join(dir, name)
+				target, err := filepath.EvalSymlinks(link)
+				if err == nil && !slices.ContainsFunc(folders, func(root string) bool { _, ok := within(root, target); return ok }) {
+					links = append(links, link)
+				}
+			}
+		}
+	}
+	return links
 }
 
 func (r *Request) unreadable() []string {

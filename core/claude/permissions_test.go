@@ -261,3 +261,32 @@ func TestMCPServer(t *testing.T) {
 	equal(t, "calls", marks, "+-")
 	equal(t, "rule", o.Denials[0].Rule, "mcp__own__Write")
 }
+
+func TestInstructionsAreNotReadThroughALinkThatLeaves(t *testing.T) {
+	t.Parallel()
+	x := live(t)
+	outside, added := t.TempDir(), t.TempDir()
+	x.Agent.AddDirs = []string{added}
+	for link, target := range map[string]string{
+		x.path("CLAUDE.md"): claudetest.Write(t, outside, "key", "OUTSIDE-FILE"),
+		x.path(".claude"):   filepath.Dir(claudetest.Write(t, outside, "CLAUDE.md", "OUTSIDE-FOLDER")),
+
+		filepath.Join(added, "CLAUDE.md"): claudetest.Write(t, added, "AGENTS.md", "HOUSE-STYLE"),
+	} {
+		if err := os.Symlink(target, link); err != nil {
+			t.Skip("no links here:", err)
+		}
+	}
+	x.try(look)
+	holds(t, x.last().Text(), "HOUSE-STYLE")
+	lacks(t, x.last().Text(), "OUTSIDE-")
+}
+
+func TestOnlyARealRedirectIsTakenForOne(t *testing.T) {
+	for command, want := range map[string]bool{
+		"npm test > log": true, "a && b 2>>log": true, "a &> log": true, "a > /dev/null.txt": true,
+		`node -e "x => 1"`: false, `git commit -m 'a -> b'`: false, "a 2>&1 | b": false, "a >/dev/null < in": false,
+	} {
+		equal(t, command, redirects(command), want)
+	}
+}

@@ -156,6 +156,9 @@ func (a *attempt) prepare(ctx context.Context) (v job.Verdict, refused bool) {
 		return job.Fail(job.ReasonStartFailed, "The files for Claude Code could not be written: %v.", err).
 			Fix("Check that there is room in %s.", r.Scratch), true
 	}
+	for _, link := range r.strayInstructions() {
+		a.note(link + " is not read, because it is a link that leads out of the agent's folders. To give the agent that text, name it in rules_file.")
+	}
 	return job.Verdict{}, false
 }
 
