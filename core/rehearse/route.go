@@ -98,6 +98,8 @@ func (j *Job) Parse(call string) (Route, error) {
 		return r, fmt.Errorf("%q lacks its closing parenthesis; write it as '%s(...)'", call, r.tool)
 	case r.mcp() && !strings.Contains(strings.TrimPrefix(r.tool, "mcp__"), "__"):
 		return r, fmt.Errorf("%s is a server; name one of its tools, as in %[1]s__TOOL", r.tool)
+	case r.mcp() && j.meantServer(r.tool) != "":
+		return r, fmt.Errorf("the job has no server for %s; did you mean %sTOOL?", r.tool, j.meantServer(r.tool))
 	case !r.mcp() && !slices.Contains(rule.Tools(), r.tool):
 		// A slip must not pass for a tool that is absent, and so meet --expect denied.
 		if near := text.Suggest(r.tool, rule.Tools()); near != "" {
@@ -111,12 +113,29 @@ func (j *Job) Parse(call string) (Route, error) {
 	return r, j.complete(&r)
 }
 
+// meantServer is the prefix of the job's server that an MCP tool's name is a slip for, if any.
+func (j *Job) meantServer(tool string) string {
+	names := j.servers()
+	if slices.ContainsFunc(names, func(server string) bool { return strings.HasPrefix(tool, toolPrefix(server)) }) {
+		return ""
+	}
+	written, _, _ := strings.Cut(strings.TrimPrefix(tool, "mcp__"), "__")
+	if near := text.Suggest(written, names); near != "" {
+		return toolPrefix(near)
+	}
+	return ""
+}
+
 // complete makes the subject what the tool takes.
 func (j *Job) complete(r *Route) error {
 	switch {
 	case r.reads() || r.writes():
 		if strings.HasPrefix(r.subject, `{"`) {
 			return fmt.Errorf("%s is tried with a path alone, as in '%[1]s(docs/a.md)'", r.tool)
+		}
+		// Taken as written, such a path would be inside the run's folder, and pass for allowed.
+		if first, _, _ := strings.Cut(filepath.ToSlash(r.subject), "/"); first != "~" && strings.IndexAny(first, `$%~"'`) == 0 {
+			return fmt.Errorf("no shell reads the path %s; write it without quotes or variables, with ~/ for your home folder, or ./ before such a name", r.subject)
 		}
 		r.subject = j.file(r.tool, r.subject)
 	case r.subject == "" && mainField(r.tool) == "command":
