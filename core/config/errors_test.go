@@ -103,6 +103,7 @@ func TestErrors(t *testing.T) {
 		commandJob + "follows = 'b' #!\n[jobs.b]\ncommand = 'x'\nfollows = 'a'":                         "a follows b follows a",
 		commandJob + "inbox = 'in'\n[jobs.b]\ncommand = 'x'\ninbox = './in/' #!":                        "share this inbox",
 		commandJob + "after = [{ command = 'x', repair = 1 }] #!":                                       "runs a command",
+		agentJob + "after = [{ command = 'deploy' }, { command = 'x', repair = 1 }] #!":                 "must happen once",
 		agentJob + "before = [{ command = 'x', repair = 1 }] #!":                                        "only an after step",
 		agentJob + "after = [{ command = 'x', skip_if_empty = true }] #!":                               "command in before",
 		agentJob + "after = [{ command = 'x', cleanup = 'y' }] #!":                                      `on = "always"`,

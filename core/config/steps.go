@@ -118,6 +118,9 @@ func (l *loader) checkSteps(j *job.Job) {
 		if s.Repair > 0 && j.Agent == nil {
 			l.at(place().Get("repair"), "repair hands a failure to an agent, and this job runs a command; remove it, or use retries")
 		}
+		if j.Agent != nil && s.On == job.OnSuccess && s.Repair == 0 && slices.ContainsFunc(steps[i+1:], func(later job.Step) bool { return later.Repair > 0 }) {
+			l.at(place(), "a later step's repair would change the work after this step has run; if it must happen once, move it after the last step with repair, and if it is a check that can run again, give it repair = 1")
+		}
 		action := findAction(l.actions[s.Plugin], s.Action)
 		if action == nil || action.Requires == "" || l.source(j, "before") != nil && j.Before == nil {
 			continue
