@@ -290,3 +290,8 @@ func TestOnlyARealRedirectIsTakenForOne(t *testing.T) {
 		equal(t, command, redirects(command), want)
 	}
 }
+
+func TestTheAgentIsToldWhereItIsStopped(t *testing.T) {
+	r := Request{Agent: &job.Agent{Model: "sonnet", Budget: job.Dollar}, Budget: job.Dollar, Env: []string{envMaxOutput + "=1234"}}
+	holds(t, r.systemPrompt(), "less than $0.20 ", "hold 1234 tokens")
+}
