@@ -15,6 +15,9 @@ var full = flag.Bool("full", false, "take the whole measurement, and print it")
 func TestMain(m *testing.M) { rig.Main(m) }
 
 func TestEveryFigureIsMeasured(t *testing.T) {
+	if !*full {
+		fleettest.Slow(t)
+	}
 	url, binary := fleettest.Start(t).URL, rig.New(t, "").Binary
 	var out strings.Builder
 	var err error

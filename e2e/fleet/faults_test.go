@@ -30,6 +30,8 @@ func TestThreeNodesUnderFaults(t *testing.T) {
 	slots, commands, daily := 150, 12, 0.0501
 	if *long {
 		slots, commands, daily = 10_000, 80, 0.16
+	} else {
+		fleettest.Slow(t)
 	}
 	db, marks := fleettest.Start(t), filepath.Join(t.TempDir(), "marks")
 	// The test stays within one day's budget, since it is about noon in this zone.

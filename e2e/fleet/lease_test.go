@@ -35,6 +35,7 @@ func (m *machine) stepped() bool {
 }
 
 func TestALostWorkersRunsAreStoppedAndCharged(t *testing.T) {
+	fleettest.Slow(t)
 	t.Parallel()
 	db := fleettest.Start(t)
 	config := fmt.Sprintf("claude = %q\n[jobs.agent]\nruns_on = 'killed'\ndir = '.'\nprompt = 'Go.'\nbudget_usd = 0.75\n", claudetest.StandIn(t, claudetest.Recorded("waiting").Hang())) +
@@ -81,6 +82,7 @@ func TestALostWorkersRunsAreStoppedAndCharged(t *testing.T) {
 }
 
 func TestVerdictsOutlastAnOutageLongerThanTheLease(t *testing.T) {
+	fleettest.Slow(t)
 	t.Parallel()
 	db := fleettest.Start(t)
 	config := gated("stays") + gated("restarts") + gated("runs") + "[jobs.tick]\nschedule = '* * * * * *'\ncommand = 'echo $ORCHESTRATOR_SLOT >> ticks'\nruns_on = 'witness'\n"

@@ -4,6 +4,7 @@
 package fleet_test
 
 import (
+	"flag"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,7 +15,13 @@ import (
 	"example.com/orchestrator/e2e/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	// The slow tests mostly wait for a lease to run out, and should do so beside the others.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
+	rig.Main(m)
+}
 
 const fleetTable = "\n[fleet]\ndatabase = { secret = \"database\" }\n"
 

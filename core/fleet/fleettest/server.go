@@ -29,6 +29,13 @@ type Server struct {
 	ended             chan struct{}
 }
 
+// Slow skips a test that takes long, unless every test is to run.
+func Slow(t testing.TB) {
+	if t.Helper(); os.Getenv("ORCHESTRATOR_TEST_ALL") != "1" {
+		t.Skip("it is slow; set ORCHESTRATOR_TEST_ALL=1")
+	}
+}
+
 // Start makes and starts a server. Without Debian's PostgreSQL it skips the
 // test, unless CI is to run every test.
 func Start(t testing.TB) *Server {
