@@ -54,6 +54,7 @@ func Handler(e *core.Engine) *Mux {
 	Route(mux, "GET", "/runs", h.history)
 	Route(mux, "GET", "/runs/{run}", h.run)
 	Route(mux, "GET", "/runs/{run}/log", h.log)
+	serve(mux, "GET", "/runs/{run}/log/raw", h.rawLog)
 	Route(mux, "POST", "/runs/{run}/cancel", h.cancel)
 	Route(mux, "POST", "/runs/{run}/resume", keyless(h.resume))
 	h.routeWhy(mux)
@@ -66,7 +67,7 @@ func Handler(e *core.Engine) *Mux {
 
 // Route serves a function's result as JSON.
 func Route[T any](mux *Mux, method, path string, answer func(*http.Request) (T, error)) {
-	mux.HandleFunc(method+" "+Prefix+path, func(w http.ResponseWriter, r *http.Request) {
+	serve(mux, method, path, func(w http.ResponseWriter, r *http.Request) {
 		result, err := answer(r)
 		if err != nil {
 			WriteError(w, err)
@@ -75,6 +76,10 @@ func Route[T any](mux *Mux, method, path string, answer func(*http.Request) (T, 
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(result) // The client has gone.
 	})
+}
+
+func serve(mux *Mux, method, path string, handler http.HandlerFunc) {
+	mux.HandleFunc(method+" "+Prefix+path, handler)
 }
 
 // failure is the body of every answer that is not 200.

@@ -17,7 +17,6 @@ import (
 	"example.com/orchestrator/core/control"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/report"
-	"example.com/orchestrator/core/runlog"
 )
 
 // Client calls the API, of a daemon or of an engine in this process.
@@ -65,27 +64,43 @@ func (d direct) RoundTrip(request *http.Request) (*http.Response, error) {
 // Call makes one request. A refusal matches core.ErrNotFound, ErrInvalid or
 // ErrBusy as it did in the engine; a daemon that has gone is control.ErrDown.
 func Call[T any](ctx context.Context, c *Client, method, path string, query url.Values, body string) (result T, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://orchestrator"+Prefix+path+"?"+query.Encode(), strings.NewReader(body))
+	response, err := c.send(ctx, method, path, query, body)
 	if err != nil {
 		return result, err
+	}
+	defer response.Body.Close()
+	if err := json.NewDecoder(response.Body).Decode(&result); err != nil {
+		return result, unanswered(ctx, err)
+	}
+	return result, nil
+}
+
+// send returns a response only if it is a success.
+func (c *Client) send(ctx context.Context, method, path string, query url.Values, body string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://orchestrator"+Prefix+path+"?"+query.Encode(), strings.NewReader(body))
+	if err != nil {
+		return nil, err
 	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
-		if ctx.Err() != nil {
-			return result, ctx.Err()
-		}
-		return result, report.Refusal(control.ErrDown, "the daemon stopped answering: %v", err)
+		return nil, unanswered(ctx, err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response, nil
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusOK {
-		err := json.NewDecoder(response.Body).Decode(&result)
-		return result, err
-	}
 	var f failure
 	if err := json.NewDecoder(response.Body).Decode(&f); err != nil {
-		return result, report.Refusal(core.ErrNotFound, "there is nothing at %s (HTTP %d)", path, response.StatusCode)
+		return nil, report.Refusal(core.ErrNotFound, "there is nothing at %s (HTTP %d)", path, response.StatusCode)
 	}
-	return result, report.Refusal(statuses[response.StatusCode], "%s", f.Error)
+	return nil, report.Refusal(statuses[response.StatusCode], "%s", f.Error)
+}
+
+func unanswered(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return report.Refusal(control.ErrDown, "the daemon stopped answering: %v", err)
 }
 
 // Path fills a path's %s with a job's name or a run's id.
@@ -165,11 +180,6 @@ func (c *Client) Run(ctx context.Context, ref string, wait time.Duration) (*job.
 // Started is report.Reader's.
 func (c *Client) Started(ctx context.Context, ref string) (*job.Run, error) {
 	return Call[*job.Run](ctx, c, "GET", Path("/runs/%s", ref), url.Values{"started": {"true"}}, "")
-}
-
-// Log is report.Reader's.
-func (c *Client) Log(ctx context.Context, runID string, offset int64) (runlog.Chunk, error) {
-	return Call[runlog.Chunk](ctx, c, "GET", Path("/runs/%s/log", runID), url.Values{"offset": {strconv.FormatInt(offset, 10)}}, "")
 }
 
 // Cancel is core.Engine's.

@@ -34,7 +34,7 @@ func TestRoutesAndTheirDocsAgree(t *testing.T) {
 	inCore, _ := filepath.Glob("../*/*.go")
 	inCommand, _ := filepath.Glob("../../cmd/orchestrator/*.go")
 	for _, path := range append(inCore, inCommand...) {
-		for _, m := range regexp.MustCompile(`\bRoute\(\w+, "(\w+)", "([^"]+)"`).FindAllStringSubmatch(read(t, path), -1) {
+		for _, m := range regexp.MustCompile(`\b(?:Route|serve)\(\w+, "(\w+)", "([^"]+)"`).FindAllStringSubmatch(read(t, path), -1) {
 			route := m[1] + " " + m[2]
 			if _, ok := documented[route]; !ok {
 				t.Errorf("docs/api.md lacks %s", route)

@@ -2,16 +2,13 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"example.com/orchestrator/core"
 	"example.com/orchestrator/core/inbox"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/report"
-	"example.com/orchestrator/core/runlog"
 )
 
 type handlers struct{ engine *core.Engine }
@@ -129,25 +126,6 @@ func (h handlers) run(r *http.Request) (*job.Run, error) {
 		return ended, err
 	}
 	return h.engine.Report().Run(r.Context(), run.ID)
-}
-
-func (h handlers) log(r *http.Request) (chunk runlog.Chunk, err error) {
-	offset, err := strconv.ParseInt(r.URL.Query().Get("offset"), 10, 64)
-	if err != nil && r.URL.Query().Has("offset") {
-		return chunk, report.Refusal(core.ErrInvalid, "offset must be a whole number")
-	}
-	limit, err := number(r, "limit", report.MaxChunk, 1)
-	if err != nil {
-		return chunk, err
-	}
-	run, err := h.engine.Report().Started(r.Context(), r.PathValue("run"))
-	if err != nil {
-		return chunk, err
-	}
-	if chunk, err = h.engine.Report().Log(r.Context(), run, offset, limit); err != nil {
-		return chunk, fmt.Errorf("reading the log of run %s: %w", run.ID, err)
-	}
-	return chunk, nil
 }
 
 func (h handlers) cancel(r *http.Request) ([]*job.Run, error) {
