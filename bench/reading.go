@@ -21,13 +21,13 @@ import (
 	"example.com/orchestrator/core/store"
 )
 
-// reading times all that reads a history of a million runs of 1,000 jobs.
+// reading times all that reads a history that is large.
 func (b *bench) reading() {
 	dir := must(os.MkdirTemp(b.dir, "history"))
 	state := filepath.Join(dir, "state")
 	port := must(net.Listen("tcp", "127.0.0.1:0"))
 	check(port.Close())
-	path := write(dir, "schedules.toml", must(history.Fill(state, 1000, b.runs))+fmt.Sprintf("\n[web]\nlisten = %q\n", port.Addr()))
+	path := write(dir, "schedules.toml", must(history.Fill(state, b.jobs, b.runs))+fmt.Sprintf("\n[web]\nlisten = %q\n", port.Addr()))
 	orchestrator := func(line string) []byte {
 		return must(b.command(dir, append([]string{b.orchestrator}, strings.Fields(line)...)...).Output())
 	}
@@ -41,7 +41,7 @@ func (b *bench) reading() {
 	lengthen(state, command, []byte("A line of the length that a build prints, to make a log of 200 MB.\n"))
 	ids := strings.NewReplacer("FAILED", failed, "LONG_AGENT", agent, "LONG_COMMAND", command)
 
-	t := newTable(fmt.Sprintf("%d runs of 1,000 jobs: whole process, ms", b.runs))
+	t := newTable(fmt.Sprintf("%d runs of %d jobs: whole process, ms", b.runs, b.jobs))
 	commands := func(column string) {
 		for _, line := range []string{"--version", "status", "history", "history bump-deps --status failed", "show FAILED", "cost", "why FAILED", "why review"} {
 			for range 7 * b.rounds {
@@ -56,6 +56,11 @@ func (b *bench) reading() {
 	defer daemon.stop()
 	daemon.quieten()
 	commands("through the daemon")
+	for _, line := range []string{"logs LONG_COMMAND", "logs LONG_COMMAND --raw", "logs LONG_AGENT"} {
+		cmd, start := b.command(dir, append([]string{b.orchestrator}, strings.Fields(ids.Replace(line))...)...), time.Now()
+		check(cmd.Run())
+		t.add(line+" (200 MB)", "through the daemon", millis(time.Since(start)))
+	}
 	t.ratios = false
 	t.print()
 

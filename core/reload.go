@@ -55,6 +55,7 @@ func (e *Engine) Refresh() {
 func (e *Engine) reload() {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
+	defer e.shed()
 	old := e.loaded.Load()
 	kept, named := *old, e.setup.Named()
 	kept.stamp = stamp(named)
@@ -114,11 +115,15 @@ func (e *Engine) install(l *loaded) (err error) {
 	e.keepAwake()
 	e.mu.Unlock()
 	e.kick()
-	if len(l.Jobs) > 500 {
-		// Parsing leaves many times the jobs' own size behind, and an idle daemon would keep it.
+	return nil
+}
+
+// shed returns what loading a large file has left behind. That is many times
+// the jobs' own size, and an idle daemon would keep it.
+func (e *Engine) shed() {
+	if len(e.file().Jobs) > 500 {
 		e.background.Go(debug.FreeOSMemory)
 	}
-	return nil
 }
 
 // adoptAtOnce keeps each transaction of a large reload too short to delay a slot.

@@ -107,6 +107,7 @@ func (e *Engine) takeOver() error {
 	}
 	e.log.WithFields(fields).Infof("Serving %s: %s", file.Path, text.Count(len(file.Jobs), "job"))
 	e.startLoop()
+	e.shed()
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"unicode"
 
@@ -71,6 +72,8 @@ const (
 
 // connect returns a client of the daemon, or if none is up, of an engine in this process.
 func (a *app) connect(ctx context.Context, u use) (*api.Client, error) {
+	// A command is soon over, and collecting from a small heap was a sixth of its time.
+	debug.SetGCPercent(800)
 	client, err := a.dial(ctx)
 	if !errors.Is(err, control.ErrDown) {
 		return client, err

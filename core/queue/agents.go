@@ -172,7 +172,7 @@ func JobAccounts(tx *store.Tx, file *config.File, j *job.Job, running []*store.R
 	return scope(tx, file.Zone, j.Name, j.Agent.Caps, running)
 }
 
-func scope(tx *store.Tx, zone *time.Location, jobName string, caps job.Caps, running []*store.Record) []budget.Account {
+func scope(tx *store.Tx, zone *time.Location, jobName string, caps job.Caps, running []*store.Record) (accounts []budget.Account) {
 	var reserved job.Money
 	for _, r := range running {
 		if jobName == "" || r.Job == jobName {
@@ -183,9 +183,13 @@ func scope(tx *store.Tx, zone *time.Location, jobName string, caps job.Caps, run
 	if jobName == "" {
 		ledger = store.All
 	}
-	account := func(period budget.Period, limit job.Money) budget.Account {
-		start, end := period.Bounds(tx.Now, zone)
-		return budget.Account{Job: jobName, Period: period, Cap: limit, Spent: tx.Spent(ledger, start), Reserved: reserved, ResetsAt: end}
+	for _, a := range []budget.Account{{Period: budget.Daily, Cap: caps.Daily}, {Period: budget.Monthly, Cap: caps.Monthly}} {
+		// The spend of all jobs is always of interest; one job's, only against a cap.
+		if jobName == "" || a.Cap > 0 {
+			start, end := a.Period.Bounds(tx.Now, zone)
+			a.Job, a.Spent, a.Reserved, a.ResetsAt = jobName, tx.Spent(ledger, start), reserved, end
+			accounts = append(accounts, a)
+		}
 	}
-	return []budget.Account{account(budget.Daily, caps.Daily), account(budget.Monthly, caps.Monthly)}
+	return accounts
 }

@@ -93,11 +93,7 @@ func (r *Reader) accounts(tx *store.Tx) []budget.Account {
 	accounts := queue.Accounts(tx, r.File, nil, running)
 	accounts[1].Projected = budget.Project(accounts[1], tx.Spent(store.All, tx.Now.Add(-budget.Week)), tx.FirstCharge(), tx.Now)
 	for _, j := range r.File.Jobs {
-		for _, a := range queue.JobAccounts(tx, r.File, j, running) {
-			if a.Cap > 0 {
-				accounts = append(accounts, a)
-			}
-		}
+		accounts = append(accounts, queue.JobAccounts(tx, r.File, j, running)...)
 	}
 	return accounts
 }

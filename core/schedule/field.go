@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/robfig/cron/v3"
 )
 
 // field is one position of a cron expression.
@@ -68,12 +66,11 @@ func (f *field) parseItem(item string) (uint64, error) {
 		}
 		return 0, fmt.Errorf("%s step %d is longer than the field, which starts again after %d; %s", f.name, step, f.max, fix)
 	}
-	// Every field's values fit in its minute field, and so does Sunday as 7.
-	spec, err := cron.NewParser(cron.Minute).Parse(fmt.Sprintf("%d-%d/%d", low, high, step))
-	if err != nil {
-		return 0, err
+	var values uint64
+	for value := low; value <= high; value += step {
+		values |= 1 << value
 	}
-	return spec.(*cron.SpecSchedule).Minute, nil
+	return values, nil
 }
 
 func (f *field) bounds(s string, stepped bool) (low, high int, ok bool) {

@@ -36,7 +36,7 @@ var interpreters = []string{
 func locate(p Plugin) (program, error) {
 	found := program{Plugin: p, command: p.Command}
 	digest := sha256.New()
-	fmt.Fprintf(digest, "%q %q %q %q %q", p.Command.Line, p.Command.Args, p.Dir, p.SHA256, slices.Sorted(slices.Values(p.Environ)))
+	fmt.Fprintf(digest, "%q %q %q %q %s", p.Command.Line, p.Command.Args, p.Dir, p.SHA256, strings.Join(slices.Sorted(slices.Values(p.Environ)), "\x00"))
 
 	if p.Command.IsZero() {
 		if _, ok := sdk.Bundled(p.Name); !ok {
