@@ -1,6 +1,9 @@
 package budget
 
-import "example.com/orchestrator/core/job"
+import (
+	"example.com/orchestrator/core/claude/rule"
+	"example.com/orchestrator/core/job"
+)
 
 // Shares is the number of parts of a run's budget. One is set aside for each
 // request, so with less than that left no request is sent.
@@ -12,8 +15,8 @@ func Stuck(j *job.Job, left job.Money, denials []job.Denial) (job.Verdict, bool)
 	switch {
 	case len(denials) > 0 && !j.Agent.AllowDenials:
 		v := job.Fail(job.ReasonPermissionDenied, "It cannot go on, because the agent was refused %s.", denials[0].Tool)
-		if rule := denials[0].Rule; rule != "" {
-			return v.Fix("To let it, add to [jobs.%s]:  allow = [%q]", j.Name, rule), true
+		if needed := denials[0].Rule; needed != "" {
+			return v.Fix("%s", rule.Advice(j.Name, j.Agent.Allow, needed)), true
 		}
 		return v.Fix("If it can do without that call, add to [jobs.%s]:  allow_denials = true", j.Name), true
 	case left <= 0 || left < j.Agent.Budget/Shares:

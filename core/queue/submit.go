@@ -86,12 +86,15 @@ func (q *Queue) Leave() {
 	}
 }
 
+// Forsaken is why a run that a person asked for is canceled when its owner goes.
+const Forsaken = "The orchestrator process that was to run it ended before it could start."
+
 // disown hands a queued run to the daemon, unless a person was waiting for it.
 func (q *Queue) disown(r *store.Record) {
 	switch {
 	case r.Status != job.Queued:
 	case temperOf(r.Trigger) == attended:
-		q.Cancel(r, "The process that asked for it ended before it could start.")
+		q.Cancel(r, Forsaken)
 	default:
 		r.Owner = ""
 		q.tx.Update(r, job.Queued)

@@ -55,7 +55,7 @@ func (r *Reader) current(tx *store.Tx, record *store.Record) *job.Run {
 		queue.MarkAbandoned(record, tx.Now)
 	}
 	if record.Status == job.Queued && record.Owner != "" && queue.Attended(record.Trigger) && !r.Alive(tx, record.Owner) {
-		record.Verdict = job.Verdict{Status: job.Canceled, Message: "The orchestrator process that was to run it ended before it could start."}
+		record.Verdict = job.Verdict{Status: job.Canceled, Message: queue.Forsaken}
 		record.EndedAt = new(tx.Now)
 	}
 	if j := r.File.Lookup(record.Job); j != nil && record.Status == job.Queued && record.Owner == "" {

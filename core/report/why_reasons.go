@@ -91,6 +91,8 @@ func meaning(run *job.Run) []Finding {
 		onward = "Then continue where it stopped, with a new budget: orchestrator resume " + run.ID
 	}
 	remedy := strings.NewReplacer("JOB", run.Job, "RUN", run.ID, "TABLE", table(run.Job), "ONWARD", onward).Replace(best.remedy)
-	unsaid := slices.DeleteFunc(strings.Split(remedy, "\n"), func(line string) bool { return strings.Contains(run.Remedy, line) })
+	unsaid := slices.DeleteFunc(strings.Split(remedy, "\n"), func(line string) bool {
+		return strings.Contains(run.Remedy, line) || line == onward && strings.Contains(run.Remedy, "orchestrator resume "+run.ID)
+	})
 	return []Finding{{Title: "What " + cmp.Or(string(run.Reason), string(run.Status)) + " means", Message: best.message, Remedy: strings.Join(unsaid, "\n")}}
 }

@@ -59,6 +59,8 @@ func (r *run) runCommand(ctx context.Context) job.Verdict {
 		return job.Fail(job.ReasonInterrupted, "It %s", survivors).Fix(survivorsRemedy)
 	case exit.Code != 0:
 		return job.Fail(job.ReasonExitCode, "The command %s", ended(exit, complaint)).Fix("Read its output: orchestrator logs %s", r.ID)
+	case tail.Cut():
+		return job.Verdict{Status: job.Succeeded, Message: "Its result is only the end of its stdout. The rest is in: orchestrator logs " + r.ID}
 	}
 	return job.Success()
 }

@@ -111,6 +111,7 @@ func TestLargeOutputIsLoggedWholeAndItsTailIsTheResult(t *testing.T) {
 	if len(run.Result) != 16<<10 || !strings.HasSuffix(run.Result, "x\nthe end\n") {
 		t.Errorf("the result has %d bytes", len(run.Result))
 	}
+	rig.Contains(t, run.Message, "only the end of its stdout")
 	if log := r.OK("logs", run.ID[:5]); len(log) != 3<<20+len("the end\n") {
 		t.Errorf("the log has %d bytes", len(log))
 	}
