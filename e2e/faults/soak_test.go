@@ -116,6 +116,7 @@ func TestSoak(t *testing.T) {
 	})
 }
 
+// gauges heed only the runtime's reports that begin a line: the daemon also logs its sidecars'.
 func (w *world) gauges(retain int64) []gauge {
 	last := func(pattern, text string) (n int64) {
 		if all := regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1); len(all) > 0 {
@@ -125,7 +126,7 @@ func (w *world) gauges(retain int64) []gauge {
 	}
 	self := fmt.Sprintf("/proc/%d/", w.daemon.pid)
 	return []gauge{
-		{"heap_MB", 4, func() int64 { return max(last(`->(\d+) MB,`, w.daemon.output()), 1) }},
+		{"heap_MB", 4, func() int64 { return max(last(`(?m)^gc .*->(\d+) MB,`, w.daemon.output()), 1) }},
 		{"resident_kB", 32 << 10, func() int64 {
 			status, _ := os.ReadFile(self + "status")
 			return last(`RssAnon:\s+(\d+)`, string(status))
@@ -137,8 +138,8 @@ func (w *world) gauges(retain int64) []gauge {
 		{"goroutines", 30, func() (n int64) {
 			// The runtime lists them twice a second, and a list is whole once the next begins. Status 6 is dead.
 			from := len(w.daemon.output())
-			w.Until("the runtime lists its goroutines", func() bool { return strings.Count(w.daemon.output()[from:], "SCHED ") > 1 })
-			list := strings.Split(w.daemon.output()[from:], "SCHED ")[1]
+			w.Until("the runtime lists its goroutines", func() bool { return strings.Count(w.daemon.output()[from:], "\nSCHED ") > 1 })
+			list := strings.Split(w.daemon.output()[from:], "\nSCHED ")[1]
 			return int64(len(regexp.MustCompile(`(?m)^  G\d+: status=[^6]`).FindAllString(list, -1)))
 		}},
 		{"processes", 4, func() int64 { return int64(len(descendants()) + zombies(w.daemon.pid)) }},
