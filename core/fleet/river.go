@@ -110,7 +110,9 @@ func (d *database) migrateRiver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if state, err := migrator.Validate(ctx, nil); err != nil || state.OK {
+	asking, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if state, err := migrator.Validate(asking, nil); err != nil || state.OK {
 		return err
 	}
 	release, err := d.exclude(ctx)

@@ -30,7 +30,7 @@ type Tx struct {
 	err        error
 
 	ctx context.Context
-	// silence ends ctx, and is put off by every statement.
+	// silence ends ctx, and is put off by every statement and row.
 	silence *time.Timer
 	// nodes and started are read once.
 	nodes   []*Node
@@ -50,6 +50,12 @@ func (s *Store) newTx(ctx context.Context) (tx *Tx, done func()) {
 	return tx, func() {
 		tx.silence.Stop()
 		cancel(nil)
+	}
+}
+
+func (tx *Tx) heard() {
+	if tx.silence != nil {
+		tx.silence.Reset(tx.store.dialect.Timeout)
 	}
 }
 
@@ -87,10 +93,7 @@ func (tx *Tx) check(err error) bool {
 // prepare returns the query as the driver takes it, and its statement if those are kept.
 func (tx *Tx) prepare(query string, parameters args) (string, *sql.Stmt) {
 	dialect := &tx.store.dialect
-	if tx.silence != nil {
-		tx.silence.Reset(dialect.Timeout)
-	}
-	if dialect.StrictText {
+	if tx.heard(); dialect.StrictText {
 		escape(parameters)
 	}
 	if dialect.Rebind != nil {
@@ -167,7 +170,7 @@ func (tx *Tx) each(query string, parameters args, row func(), columns ...any) {
 	}
 	defer rows.Close()
 	for rows.Next() && tx.check(rows.Scan(columns...)) {
-		if tx.store.dialect.StrictText {
+		if tx.heard(); tx.store.dialect.StrictText {
 			unescape(columns)
 		}
 		row()

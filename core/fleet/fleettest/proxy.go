@@ -16,6 +16,8 @@ type Proxy struct {
 	mended  *sync.Cond
 	cut     bool
 	swallow []byte
+	// forgotten counts the calls of Forget.
+	forgotten int
 }
 
 // Proxy returns a way to the server that can be cut.
@@ -52,6 +54,14 @@ func (p *Proxy) Mend() {
 	defer p.mu.Unlock()
 	p.cut = false
 	p.mended.Broadcast()
+}
+
+// Forget silences the open connections for good and lets new ones through, as
+// a firewall does that has lost its tables.
+func (p *Proxy) Forget() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.forgotten++
 }
 
 // LoseAnswer lets the next transaction that sends these bytes commit, and
@@ -92,6 +102,9 @@ func (p *Proxy) serve(node net.Conn, address string) {
 // copy calls pass with p.mu held.
 func (p *Proxy) copy(to, from net.Conn, pass func([]byte) bool) {
 	defer func() { _, _ = to.Close(), from.Close() }()
+	p.mu.Lock()
+	born := p.forgotten
+	p.mu.Unlock()
 	for buffer := make([]byte, 64<<10); ; {
 		n, err := from.Read(buffer)
 		p.mu.Lock()
@@ -99,6 +112,9 @@ func (p *Proxy) copy(to, from net.Conn, pass func([]byte) bool) {
 			p.mended.Wait()
 		}
 		passes := pass(buffer[:n])
+		if born != p.forgotten {
+			n = 0
+		}
 		p.mu.Unlock()
 		if err != nil || !passes {
 			return
