@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -69,22 +70,29 @@ func (e *Engine) openFleet(database job.Value, host string) (machine string, err
 		return "", err
 	}
 	e.store = e.fleet.Store()
-	// Logs wait here until the database has them, apart from those of history.db.
-	e.setup.Logs, e.setup.SharedLog = runlog.Dir(e.fleetPath("runs")), e.sharedLog
-
-	// Hosts may share a name, and a cloned disk a folder, but rarely both.
+	_, stranger := os.Stat(e.fleetPath("home"))
 	home, err := e.home()
-	if home += " " + host; err == nil {
-		sent := time.Now()
-		err = e.store.Read(e.life, func(tx *store.Tx) error {
-			e.clock.observe(tx, sent)
-			machine = tx.Machine(home)
-			return nil
-		})
+	if err != nil {
+		return "", err
 	}
-	if err == nil && machine == "" {
-		err = e.store.Write(func(tx *store.Tx) error { machine = tx.NameMachine(home, host); return nil })
+	home += " " + host // Hosts may share a name, and a cloned disk a folder, but rarely both.
+	sent := time.Now()
+	err = e.store.Read(e.life, func(tx *store.Tx) error {
+		e.clock.observe(tx, sent)
+		machine = tx.Machine(home)
+		// Logs wait here until the database has them. Each history has a folder of
+		// its own, since the files of runs that it does not know are removed.
+		folder := fmt.Sprintf("runs-%.4x", sha256.Sum256([]byte(tx.HistoryID())))
+		e.setup.Logs, e.setup.SharedLog = runlog.Dir(e.fleetPath(folder)), e.sharedLog
+		return nil
+	})
+	if err != nil || machine != "" {
+		return machine, err
 	}
+	if stranger == nil {
+		e.log.Warn("This machine has been in a fleet, and this database does not know it. Unless it was renamed or copied, check database in [fleet]: another database has other slots and budgets")
+	}
+	err = e.store.Write(func(tx *store.Tx) error { machine = tx.NameMachine(home, host); return nil })
 	return machine, err
 }
 

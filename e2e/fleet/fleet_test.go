@@ -239,6 +239,24 @@ func TestEveryRunIsPrunedWithItsLog(t *testing.T) {
 	rig.Contains(t, m.OK("logs", "j"), "printed-"+last.ID)
 }
 
+func TestAnotherDatabaseCostsNoKeptFile(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, fleettest.Start(t), `
+[jobs.j]
+command = "echo work > patch"
+after = [{ command = '''echo '{"files": ["patch"]}' > $ORCHESTRATOR_RESULT_FILE''' }]
+`)
+	kept := m.Run("j", "succeeded").Files[0].Path
+	m.Feed(m.network.URL+"&search_path=mistyped", "secret", "set", "database")
+	m.up("serve").Run("j", "succeeded")
+	m.OK("stop")
+	m.daemon.Wait()
+	if _, err := os.Stat(kept); err != nil {
+		t.Error(err)
+	}
+	rig.Contains(t, m.daemon.Output(), "this database does not know it")
+}
+
 func TestOneMachineMeetsNoneOfIt(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, "[jobs.j]\ncommand = 'true'\n")
