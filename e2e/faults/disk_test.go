@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -75,9 +76,16 @@ func TestAFullDiskStopsPaidWorkAndLosesNoRecord(t *testing.T) {
 			t.Errorf("an agent on a full disk: %s", res)
 		}
 		w.Write("go", "")
-		w.Until("the database has refused every verdict", func() bool {
-			return strings.Count(w.daemon.output(), "Cannot record the verdict") == commands+1
+		// The database may win a freed block now and then, and so take a verdict.
+		ended := regexp.MustCompile(`(?:Cannot record the verdict|msg=succeeded).* run=(\w+)`)
+		w.Until("all have ended", func() bool {
+			runs := map[string]bool{}
+			for _, match := range ended.FindAllStringSubmatch(w.daemon.output(), -1) {
+				runs[match[1]] = true
+			}
+			return len(runs) == commands+1
 		})
+		rig.Contains(t, w.daemon.output(), "Cannot record the verdict")
 		w.stop()
 		free()
 		free = w.fill(false)

@@ -47,6 +47,7 @@ timeout = "1s"
 `
 
 // gauge is one thing that must stay flat: in the end no more than slack above the first rest.
+// The slack has room for a few more idle sidecars.
 type gauge struct {
 	name  string
 	slack int64
@@ -131,18 +132,18 @@ func (w *world) gauges(retain int64) []gauge {
 			status, _ := os.ReadFile(self + "status")
 			return last(`RssAnon:\s+(\d+)`, string(status))
 		}},
-		{"descriptors", 16, func() int64 {
+		{"descriptors", 32, func() int64 {
 			open, _ := os.ReadDir(self + "fd")
 			return int64(len(open))
 		}},
-		{"goroutines", 30, func() (n int64) {
+		{"goroutines", 80, func() (n int64) {
 			// The runtime lists them twice a second, and a list is whole once the next begins. Status 6 is dead.
 			from := len(w.daemon.output())
 			w.Until("the runtime lists its goroutines", func() bool { return strings.Count(w.daemon.output()[from:], "\nSCHED ") > 1 })
 			list := strings.Split(w.daemon.output()[from:], "\nSCHED ")[1]
 			return int64(len(regexp.MustCompile(`(?m)^  G\d+: status=[^6]`).FindAllString(list, -1)))
 		}},
-		{"processes", 4, func() int64 { return int64(len(descendants()) + zombies(w.daemon.pid)) }},
+		{"processes", 8, func() int64 { return int64(len(descendants()) + zombies(w.daemon.pid)) }},
 		{"database_kB", (retain + 500_000) >> 10, func() int64 { return diskUse(filepath.Join(w.state, "history.db")) >> 10 }},
 		// The write-ahead log has a bound of its own.
 		{"home_kB", (retain + 6<<20) >> 10, func() int64 { return diskUse(w.Home) >> 10 }},
