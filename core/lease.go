@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/orchestrator/core/process"
@@ -28,6 +29,8 @@ const (
 type lease struct {
 	// id is the node's. Each lease that it takes has an owner of its own, id#term.
 	id string
+	// failing means that the last renewal did not reach the database.
+	failing atomic.Bool
 	// renewing serialises renewals, and guards the rest of this group.
 	renewing  sync.Mutex
 	term      int
@@ -68,7 +71,8 @@ func (e *Engine) join() error {
 		return err
 	}
 	e.background.Go(func() {
-		for wait, failing, round := renewEvery, false, 1; ; round++ {
+		failing := &e.lease.failing
+		for wait, round := renewEvery, 1; ; round++ {
 			select {
 			case <-e.life.Done():
 				return
@@ -76,18 +80,16 @@ func (e *Engine) join() error {
 			}
 			switch err := e.renew(); {
 			case errors.Is(err, errLapsed) || e.life.Err() != nil:
-			case err != nil && !failing:
-				failing = true
+			case err != nil && !failing.Swap(true):
 				e.log.WithError(err).Error("Cannot reach the fleet's database; nothing starts until it is back")
-			case err == nil && failing:
-				failing = false
+			case err == nil && failing.Swap(false):
 				e.log.Info("The fleet's database is back")
 			}
-			if wait = renewEvery; failing || !e.leased() {
+			if wait = renewEvery; failing.Load() || !e.leased() {
 				wait = renewEvery / 4
 			}
 			// A wake-up may have been lost. Inboxes cost more to look at than the queue.
-			if e.kick(); round%15 == 0 && !failing {
+			if e.kick(); round%15 == 0 && !failing.Load() {
 				e.woken()
 			}
 		}
