@@ -95,7 +95,7 @@ func (e *Engine) quickChores() {
 		e.log.Info("Found the stop file")
 		e.Stop(false)
 	}
-	if !e.leased() {
+	if !e.leased() || e.lease.failing.Load() {
 		return
 	}
 	if e.unplanned.Swap(false) {

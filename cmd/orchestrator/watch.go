@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
+	"example.com/orchestrator/core"
 	"example.com/orchestrator/core/api"
 	"example.com/orchestrator/core/control"
 	"example.com/orchestrator/core/job"
@@ -51,7 +52,7 @@ func (w *watcher) catchUp(ctx context.Context) error {
 	}
 	w.log.Start = *w.run.StartedAt
 	for end := int64(-1); w.offset < end || end < 0; {
-		chunk, err := w.client.Log(ctx, w.run.ID, w.offset)
+		chunk, err := patiently(ctx, func() (runlog.Chunk, error) { return w.client.Log(ctx, w.run.ID, w.offset) })
 		if err != nil || len(chunk.Data) == 0 {
 			return err
 		}
@@ -81,7 +82,7 @@ func (w *watcher) follow(ctx context.Context) error {
 		if err == nil {
 			w.log.Progress(w.run)
 			var run *job.Run
-			if run, err = w.client.Run(ctx, w.run.ID, refresh); err == nil {
+			if run, err = patiently(ctx, func() (*job.Run, error) { return w.client.Run(ctx, w.run.ID, refresh) }); err == nil {
 				w.run = run
 			}
 		}
@@ -91,6 +92,16 @@ func (w *watcher) follow(ctx context.Context) error {
 		}
 		if err != nil {
 			return err
+		}
+	}
+}
+
+// patiently repeats a read for as long as a run can outlast its fleet's database.
+func patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	for start := time.Now(); ; time.Sleep(refresh) {
+		value, err := read()
+		if err == nil || ctx.Err() != nil || errors.Is(err, control.ErrDown) || errors.Is(err, core.ErrNotFound) || time.Since(start) > 25*time.Second {
+			return value, err
 		}
 	}
 }

@@ -121,6 +121,24 @@ func TestVerdictsOutlastAnOutageLongerThanTheLease(t *testing.T) {
 	witness.Await("tick", "skipped: missed")
 }
 
+func TestARunByHandOutlastsARestartOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	db := fleettest.Start(t)
+	m := newMachine(t, db, "[jobs.j]\ncommand = "+rig.Act("print begun", "await go", "print done")+"\n")
+	run := m.Start("run", "j")
+	run.AwaitOutput("begun")
+	follower := m.Start("logs", "j", "-f")
+	follower.AwaitOutput("begun")
+	db.Crash()
+	run.AwaitOutput("Cannot reach the fleet's database")
+	db.Resume()
+	m.Write("go", "")
+	for _, command := range []*rig.Background{run, follower} {
+		equal(t, "exit code", command.Wait(), 0)
+		rig.Contains(t, command.Output(), "done")
+	}
+}
+
 func TestACommitWhoseAnswerIsLostTakesEffectOnce(t *testing.T) {
 	t.Parallel()
 	db := fleettest.Start(t)
