@@ -2,17 +2,11 @@ package core
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"example.com/orchestrator/core/claude"
-	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/queue"
 	"example.com/orchestrator/core/retain"
 	"example.com/orchestrator/core/service"
@@ -161,37 +155,4 @@ func (e *Engine) tidyFleet(ctx context.Context) error {
 		return err
 	}
 	return e.prune(ctx, func(r *store.Record) bool { return !present[r.Machine] })
-}
-
-// alertOfToken gives a month's notice of a stored token's end.
-func (e *Engine) alertOfToken() {
-	secrets, _ := e.setup.Environ.Secrets.List() // Runs report secrets that cannot be read.
-	for _, s := range secrets {
-		if ends := s.SetAt.AddDate(1, 0, 0); s.Name == claude.TokenSecret && time.Now().After(ends.AddDate(0, -1, 0)) {
-			e.attend(fmt.Sprint("token:", s.SetAt.Unix()), job.Event{
-				Title:   "The Claude token is about to run out",
-				Message: fmt.Sprintf("The secret %s was stored on %s, and such tokens last a year.", s.Name, s.SetAt.Format("2 Jan 2006")),
-				Remedy:  "Run claude setup-token, and store the new token: orchestrator secret set " + s.Name,
-			})
-		}
-	}
-}
-
-// alertOfBrokenFile waits until a file has been left broken, so that a slip
-// that is mended a minute later troubles nobody.
-func (e *Engine) alertOfBrokenFile() {
-	l := e.loaded.Load()
-	if info, err := os.Stat(l.Path); l.broken != nil && (err != nil || time.Since(info.ModTime()) > 10*time.Minute) {
-		e.attend(fmt.Sprintf("broken:%.8x", sha256.Sum256([]byte(l.broken.Error()))), job.Event{
-			Title:   filepath.Base(l.Path) + " is broken",
-			Message: "The last good version stays in force, but the daemon would not start again.",
-			Remedy:  "See what to mend: orchestrator check",
-		})
-	}
-}
-
-func (e *Engine) attend(key string, event job.Event) {
-	if _, err := e.apply(false, func(q *queue.Queue) error { q.Attend(key, event); return nil }); err != nil {
-		e.log.WithError(err).Error("Cannot queue a notification")
-	}
 }

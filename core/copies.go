@@ -89,10 +89,3 @@ func cancelUnknown(q *queue.Queue) {
 		}
 	}
 }
-
-// alone reports whether no other daemon is at work.
-func (e *Engine) alone(tx *store.Tx) bool {
-	return e.fleet == nil || !slices.ContainsFunc(tx.Nodes(), func(n *store.Node) bool {
-		return n.Role != store.Guest && n.Machine != e.place.Machine && n.Live(tx.Now)
-	})
-}

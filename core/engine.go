@@ -32,6 +32,7 @@ import (
 	"example.com/orchestrator/core/outbox"
 	"example.com/orchestrator/core/process"
 	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/core/schedule"
 	"example.com/orchestrator/core/setup"
 	"example.com/orchestrator/core/store"
@@ -241,4 +242,19 @@ func (e *Engine) release() error {
 		return e.store.Close()
 	}
 	return nil
+}
+
+// Report reads the history and the state of things as they are now.
+func (e *Engine) Report() *report.Reader {
+	l := e.loaded.Load()
+	reader := &report.Reader{Store: e.store, Setup: e.setup, File: l.File, Broken: l.broken, Place: e.here(), Alive: e.alive}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.since.IsZero() {
+		reader.Daemon = &report.Daemon{PID: e.self.PID, Start: e.self.Start, Since: e.since, Stopping: e.stopping}
+		if l.broken != nil {
+			reader.Daemon.ConfigError = l.broken.Error()
+		}
+	}
+	return reader
 }

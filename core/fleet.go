@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -12,13 +11,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
-	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/disk"
 	"example.com/orchestrator/core/job"
-	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/redact"
 	"example.com/orchestrator/core/runlog"
 	"example.com/orchestrator/core/store"
 )
@@ -115,81 +112,26 @@ func (e *Engine) home() (string, error) {
 	return string(id), err
 }
 
-// toWake returns the other daemons, if what a transaction did may concern them.
-func (e *Engine) toWake(q *queue.Queue) (nodes []string) {
-	// A command that ends frees only what this machine will use, if it is serving.
-	freed := slices.ContainsFunc(q.Ended, func(r *store.Record) bool {
-		return r.StartedAt != nil && (r.Kind == job.KindAgent || !q.Serving)
-	})
-	// A task that was canceled here may have held up another machine's inbox.
-	foreign := slices.ContainsFunc(q.Ended, func(r *store.Record) bool { return r.Task != "" && (r.Machine != e.place.Machine || !q.Serving) })
-	if e.fleet == nil || !q.Stopping && !foreign && (q.Queued == 0 && !freed || !q.Tx().AnyQueued()) {
-		return nil
+// share makes a copy of a record that the runner has filled in fit for a
+// fleet's database: without commands, and with times by the database's clock.
+func (e *Engine) share(j *job.Job, r store.Record) store.Record {
+	if e.fleet == nil {
+		return r
 	}
-	for _, n := range q.Tx().Nodes() {
-		if n.Role != store.Guest && n.Live(q.Tx().Now) && n.ID != e.lease.id {
-			nodes = append(nodes, n.ID)
+	redact.Steps(j, &r.Run).Run(&r.Run)
+	ahead := e.clock.offset().Truncate(time.Millisecond)
+	shift := func(t *time.Time) *time.Time {
+		if t == nil {
+			return nil
 		}
+		return new(slices.MaxFunc([]time.Time{t.Add(ahead), *r.StartedAt}, time.Time.Compare))
 	}
-	return nodes
-}
-
-func (e *Engine) woken() {
-	e.kick()
-	e.obeyStops()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, f := range e.inboxes {
-		signal(f.wake)
+	r.EndedAt = shift(r.EndedAt)
+	for i, a := range r.Attempts {
+		r.Attempts[i].StartedAt, r.Attempts[i].EndedAt = *shift(&a.StartedAt), shift(a.EndedAt)
 	}
-}
-
-func (e *Engine) sharedLog(runID string, offset int64, limit int) (runlog.Chunk, error) {
-	return e.Report().Log(e.life, &job.Run{ID: runID}, offset, limit)
-}
-
-// clock is how far the database's clock is ahead of this machine's. It stays
-// at zero for SQLite, and for machines that keep the same time.
-type clock struct {
-	mu    sync.Mutex
-	ahead time.Duration
-}
-
-// observe corrects the clock as little as a transaction allows: the database
-// read its own at some moment between sent and now.
-func (c *clock) observe(tx *store.Tx, sent time.Time) {
-	least, most := time.Until(tx.Now), tx.Now.Sub(sent)+time.Millisecond
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.ahead = min(max(c.ahead, least), most)
-}
-
-func (c *clock) offset() time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.ahead
-}
-
-func (c *clock) now() time.Time { return time.Now().Round(0).Add(c.offset()) }
-
-// local is when this machine's clock will show what the database's shows at t.
-func (c *clock) local(t time.Time) time.Time {
-	if t.IsZero() {
-		return t
+	for i, s := range r.Steps {
+		r.Steps[i].StartedAt, r.Steps[i].EndedAt = *shift(&s.StartedAt), shift(s.EndedAt)
 	}
-	return t.Add(-c.offset())
-}
-
-// zoneOf describes the machine's time zone, if the file leaves it to the machine.
-func zoneOf(file *config.File) string {
-	if file.Timezone != "" {
-		return ""
-	}
-	offset := func(month time.Month) string {
-		return time.Date(time.Now().Year(), month, 15, 0, 0, 0, 0, cmp.Or(file.Zone, time.Local)).Format("UTC-07:00")
-	}
-	if winter, summer := offset(time.January), offset(time.July); winter != summer {
-		return fmt.Sprintf("%s and %s", winter, summer)
-	}
-	return offset(time.January)
+	return r
 }

@@ -3,7 +3,6 @@ package core
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -97,19 +96,6 @@ func (e *Engine) join() error {
 	return nil
 }
 
-// enlist makes a node that has joined one of the fleet's daemons.
-func (e *Engine) enlist() error {
-	e.lease.mu.Lock()
-	if e.lease.role = store.Scheduler; e.options.Worker {
-		e.lease.role = store.Worker
-	}
-	e.lease.mu.Unlock()
-	if err := e.fleet.Listen(e.life, e.lease.id, e.woken, e.tidyFleet); err != nil {
-		return err
-	}
-	return e.renew()
-}
-
 // renew extends the lease. If that has run out it takes a new one, as a new
 // owner, but not before the old owner's runs have ended: the keepers refuse
 // their every step for as long as there is no lease.
@@ -165,38 +151,6 @@ func (e *Engine) renew() error {
 	return nil
 }
 
-func (e *Engine) node(owner string) *store.Node {
-	n := &store.Node{
-		ID: e.lease.id, Owner: owner, Machine: e.place.Machine, Labels: e.place.Labels, Zone: zoneOf(e.file()),
-		Boot: process.BootID(), PID: e.self.PID, Start: e.self.Start,
-	}
-	e.mu.Lock()
-	n.Stopping = e.stopping
-	e.mu.Unlock()
-	e.lease.mu.Lock()
-	n.Role = e.lease.role
-	e.lease.mu.Unlock()
-	return n
-}
-
-// greet refuses a first lease to a node that would read the schedules in another
-// time zone, and forgets the daemons that this one takes over from.
-func (e *Engine) greet(tx *store.Tx, node *store.Node) error {
-	for _, other := range tx.Nodes() {
-		switch {
-		case other.ID == node.ID:
-		case other.Machine == node.Machine:
-			if node.Role != store.Guest && other.Role != store.Guest && !e.alive(tx, other.Owner) {
-				tx.DeleteNode(other.ID)
-			}
-		case e.lease.published == "" && other.Live(tx.Now) && other.Zone != "" && node.Zone != "" && other.Zone != node.Zone:
-			return invalid("this machine's time zone (%s) is not that of %s (%s), so their slots and budget days would differ; "+
-				`name one at the top of every copy of the file, as in: timezone = "Europe/Berlin"`, node.Zone, other.Machine, other.Zone)
-		}
-	}
-	return nil
-}
-
 // extend passes a renewal that was asked for at sent on to the keepers, unless it came too late.
 func (e *Engine) extend(sent time.Time, anew bool) bool {
 	l, now := &e.lease, time.Now()
@@ -240,51 +194,6 @@ func (e *Engine) lapse() {
 		if a != nil {
 			a.stop(process.Lapsed().Err())
 		}
-	}
-}
-
-// nodeOf finds a node by its id, or by the owner of its present lease.
-func nodeOf(tx *store.Tx, owner string) *store.Node {
-	nodes := tx.Nodes()
-	if i := slices.IndexFunc(nodes, func(n *store.Node) bool { return n.Owner == owner || n.ID == owner }); i >= 0 {
-		return nodes[i]
-	}
-	return nil
-}
-
-// holds reports whether the database grants an owner its lease.
-func holds(tx *store.Tx, owner string) bool {
-	n := nodeOf(tx, owner)
-	return n != nil && n.Live(tx.Now)
-}
-
-// aliveInFleet is alive where owners may be on other machines.
-func (e *Engine) aliveInFleet(tx *store.Tx, owner string) bool {
-	switch n := nodeOf(tx, owner); {
-	case n == nil || n.Left:
-		return false
-	case n.ID == e.lease.id:
-		return true
-	case n.Machine == e.place.Machine && n.Boot == process.BootID():
-		// A daemon that is restarted need not wait for its old lease.
-		if !(process.Identity{PID: n.PID, Start: n.Start}).Alive() {
-			return false
-		}
-	}
-	return holds(tx, owner) || e.lease.unsteady() || tx.Now.Sub(tx.Started()) < leaseGrace
-}
-
-// dismiss ends a node's membership, so that it cannot renew its lease.
-func dismiss(tx *store.Tx, owner string) {
-	switch n := nodeOf(tx, owner); {
-	case n == nil:
-	case n.Role == store.Guest:
-		tx.DeleteNode(n.ID)
-	case !n.Left:
-		if n.Left = true; n.Expires.After(tx.Now) {
-			n.Expires = tx.Now
-		}
-		tx.SetNode(n)
 	}
 }
 

@@ -2,9 +2,14 @@ package core
 
 import (
 	"container/heap"
+	"context"
+	"slices"
 	"time"
 
+	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/queue"
+	"example.com/orchestrator/core/store"
 )
 
 // plan is a heap of each scheduled job's next slot. It only says when to look:
@@ -62,4 +67,54 @@ func (p plan) reset() {
 	for i := range p {
 		p[i].at = 0
 	}
+}
+
+// adoptAtOnce keeps each transaction of a large reload too short to delay a slot.
+const adoptAtOnce = 100
+
+// newPlan makes the cursors follow the file and finds each job's next slot.
+func (e *Engine) newPlan(file *config.File) (*plan, error) {
+	var cursors map[string]store.Cursor
+	var upheld func(*job.Job, store.Cursor) bool
+	if err := e.store.Read(context.Background(), func(tx *store.Tx) error {
+		cursors, upheld = tx.Cursors(), e.upheld(tx, file)
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	var changed []*job.Job
+	for name := range cursors {
+		if j := file.Lookup(name); j == nil || j.Name != name {
+			changed = append(changed, &job.Job{Name: name})
+		}
+	}
+	for _, j := range file.Jobs {
+		if cursors[j.Name].Schedule != queue.Rhythm(j) {
+			changed = append(changed, j)
+		}
+	}
+	changed = slices.DeleteFunc(changed, func(j *job.Job) bool { return upheld(j, cursors[j.Name]) })
+	for jobs := range slices.Chunk(changed, adoptAtOnce) {
+		_, err := e.applyTo(file, true, func(q *queue.Queue) error {
+			for _, j := range jobs {
+				cursors[j.Name] = q.Adopt(j)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	p, now := &plan{}, e.clock.now()
+	for _, j := range file.Jobs {
+		switch cursor := cursors[j.Name]; {
+		case cursor.Schedule == "" || cursor.Schedule != queue.Rhythm(j):
+		case cursor.Handled.After(now):
+			p.add(j, now) // The clock was set back, which Claim deals with.
+		default:
+			p.add(j, file.Schedule(j).Next(cursor.Handled, cursor.Anchor))
+		}
+	}
+	return p, nil
 }

@@ -20,9 +20,6 @@ import (
 	"example.com/orchestrator/core/text"
 )
 
-// ErrServing is returned by Serve when the state folder has a daemon already.
-var ErrServing = errors.New("another daemon is already serving")
-
 // Serve is the daemon: it fires the schedules, watches the file and the
 // inboxes, and delivers notifications. When ctx ends, running jobs go down the
 // ladder. It returns nil once they have their verdicts, as it does after Stop.

@@ -114,3 +114,7 @@ func (e *Engine) shipLeftovers(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (e *Engine) sharedLog(runID string, offset int64, limit int) (runlog.Chunk, error) {
+	return e.Report().Log(e.life, &job.Run{ID: runID}, offset, limit)
+}

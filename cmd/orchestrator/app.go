@@ -2,15 +2,8 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
 	"runtime/debug"
-	"strings"
-	"unicode"
-
-	"github.com/sirupsen/logrus"
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
 	"example.com/orchestrator/core"
@@ -20,7 +13,6 @@ import (
 	"example.com/orchestrator/core/fleet"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/setup"
-	"example.com/orchestrator/core/text"
 )
 
 // app is what every command is given: the global flags and the streams.
@@ -109,69 +101,18 @@ func (a *app) lastStateDir() (string, error) {
 	return setup.LastStateDir(path)
 }
 
-// quietLog is for a command in the foreground, which shows only what is amiss.
-func (a *app) quietLog() *logrus.Logger {
-	log := logrus.New()
-	log.SetLevel(logrus.WarnLevel)
-	log.SetFormatter(remark{})
-	return log
-}
-
-type remark struct{}
-
-func (remark) Format(e *logrus.Entry) ([]byte, error) {
-	line := "orchestrator: " + e.Message
-	for _, field := range []string{"notifier", logrus.ErrorKey} {
-		if value, ok := e.Data[field]; ok {
-			line += fmt.Sprint(": ", value)
-		}
-	}
-	return []byte(text.Plain(line) + "\n"), nil
-}
-
-// show writes a result as JSON if that was asked for, and otherwise by calling plain.
-func show[T any](a *app, result T, plain func()) error {
-	if !a.json {
-		plain()
-		return nil
-	}
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(result); err != nil {
-		return err
-	}
-	// JSON lets some characters through that a terminal would obey.
-	var safe strings.Builder
-	for _, r := range encoded.String() {
-		if r >= 0x7f && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	_, err := fmt.Fprint(a.out, safe.String())
-	return err
-}
-
-// readInput reads the text of a file, or of stdin if the name is empty or "-".
-func (a *app) readInput(name, what string, limit int64) (string, error) {
-	if name != "" && name != "-" {
-		content, err := text.ReadFile(name, limit)
-		if _, named := errors.AsType[*os.PathError](err); named {
-			return "", usagef("%v", err)
-		} else if err != nil {
-			return "", usagef("%s: %v", name, err)
-		}
-		return content, nil
-	}
-	if stdinIsTerminal() {
-		a.err.Say(screen.Dim, "Type %s, then Ctrl-D (on Windows, Ctrl-Z and Enter).", what)
-	}
-	content, err := text.Read(os.Stdin, limit)
+// loadJob loads the file, which must be sound, and finds a job in it.
+func (a *app) loadJob(o setup.Options, name string) (*setup.Setup, *job.Job, error) {
+	s, err := a.load(o)
 	if err != nil {
-		return "", usagef("stdin: %v", err)
+		return nil, nil, err
 	}
-	return content, nil
+	if s.Broken != nil {
+		return nil, nil, s.Broken
+	}
+	j, err := s.File.Job(name)
+	if err != nil {
+		return nil, nil, usagef("%v", err)
+	}
+	return s, j, nil
 }

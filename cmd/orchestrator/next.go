@@ -59,22 +59,6 @@ func (a *app) nextCommand() *cobra.Command {
 	return cmd
 }
 
-// loadJob loads the file, which must be sound, and finds a job in it.
-func (a *app) loadJob(o setup.Options, name string) (*setup.Setup, *job.Job, error) {
-	s, err := a.load(o)
-	if err != nil {
-		return nil, nil, err
-	}
-	if s.Broken != nil {
-		return nil, nil, s.Broken
-	}
-	j, err := s.File.Job(name)
-	if err != nil {
-		return nil, nil, usagef("%v", err)
-	}
-	return s, j, nil
-}
-
 // slots lists a job's slots in its own zone.
 func (a *app) slots(ctx context.Context, s *setup.Setup, j *job.Job, after time.Time, count int) (slots job.List[time.Time], err error) {
 	rhythm, anchor := s.File.Schedule(j), after.Truncate(time.Second)

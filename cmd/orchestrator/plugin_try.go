@@ -100,14 +100,6 @@ func findAction(s *setup.Setup, use string) (plugin string, action job.Action, e
 	return plugin, actions[slices.Index(names, name)], nil
 }
 
-// choose finds a name in any letter case.
-func choose(what, name string, names []string) (string, error) {
-	if i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) }); i >= 0 {
-		return names[i], nil
-	}
-	return "", usagef("there is no %s %q; choose from: %s", what, name, strings.Join(names, ", "))
-}
-
 // trialFile writes the options as a file would have them, so that they are read
 // and checked by the same rules. A value in braces or brackets is TOML.
 func trialFile(s *setup.Setup, use string, phase job.Phase, options []string) (*config.File, error) {

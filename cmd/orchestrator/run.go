@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -76,19 +74,6 @@ func (a *app) attend(ctx context.Context, start func(context.Context, *api.Clien
 		}
 	}
 	return errors.Join(err, exitFor(w.run))
-}
-
-// attention ends when the person wants the run stopped. A daemon's run outlasts
-// the terminal. One in this process goes down the ladder when the terminal
-// closes, and goes on when the reader of a pipe leaves.
-func (a *app) attention(ctx context.Context) (context.Context, context.CancelFunc) {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if a.engine != nil {
-		signals = append(signals, hangUp()...)
-		// This is never undone: a hang-up often comes twice, from the shell and the system.
-		signal.Notify(make(chan os.Signal, 1), append(hangUp(), syscall.SIGPIPE)...)
-	}
-	return signal.NotifyContext(ctx, signals...)
 }
 
 // showAnswer follows a run's log on stderr with its answer on stdout.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -17,6 +18,7 @@ import (
 	"example.com/orchestrator/core/control"
 	"example.com/orchestrator/core/service"
 	"example.com/orchestrator/core/setup"
+	"example.com/orchestrator/core/web"
 )
 
 type serveOptions struct {
@@ -127,4 +129,28 @@ func (a *app) daemonLog(o serveOptions) (*logrus.Logger, error) {
 		log.SetOutput(service.LogFile(o.logFile))
 	}
 	return log, nil
+}
+
+// verdicts counts the daemon's verdicts for its metrics.
+var verdicts web.Tally
+
+// serveWeb is called once the daemon holds its state folder, with the mux of its control socket.
+func (a *app) serveWeb(e *core.Engine, control *api.Mux, log *logrus.Logger) (stop func(), err error) {
+	server := web.New(e, web.Options{Tally: &verdicts})
+	server.RouteControl(control)
+	if address := e.Report().File.Web.Listen; address != "" {
+		if err := server.Keep(address, log); err != nil {
+			return nil, fmt.Errorf("listen in [web]: %w", err)
+		}
+	}
+	return server.Close, nil
+}
+
+func checkLabels(labels []string) error {
+	for _, label := range labels {
+		if label == "" || label != strings.TrimSpace(label) || strings.Contains(label, ",") {
+			return usagef("%q is not a label; give one word to each --label, as in: --label gpu --label office", label)
+		}
+	}
+	return nil
 }

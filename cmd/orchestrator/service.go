@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -56,15 +55,6 @@ func (a *app) serviceCommand() *cobra.Command {
 	}
 	status := a.serviceAction("status", "Say whether the service is installed and running", func(context.Context, service.Definition) error { return nil })
 	return parent("service", "Keep the daemon running, as you, without an administrator", install, uninstall, start, stop, status)
-}
-
-func checkLabels(labels []string) error {
-	for _, label := range labels {
-		if label == "" || label != strings.TrimSpace(label) || strings.Contains(label, ",") {
-			return usagef("%q is not a label; give one word to each --label, as in: --label gpu --label office", label)
-		}
-	}
-	return nil
 }
 
 // service defines the file's service. One that is to run needs a sound file.

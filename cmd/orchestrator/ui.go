@@ -2,19 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"os/exec"
-	"runtime"
 	"time"
 
-	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
-	"example.com/orchestrator/core"
 	"example.com/orchestrator/core/api"
 	"example.com/orchestrator/core/setup"
 	"example.com/orchestrator/core/web"
@@ -108,40 +102,4 @@ func (a *app) invite(i web.Invitation, o uiOptions) error {
 		a.err.Say(screen.Dim, "%s It works once, for five minutes.", opening)
 		a.out.Indent(screen.Plain, "", append([]string{i.Link}, i.Proxied...)...)
 	})
-}
-
-// browse starts the user's browser, and does not wait for it.
-func browse(link string) error {
-	var cmd *exec.Cmd
-	switch {
-	case os.Getenv("BROWSER") != "":
-		cmd = exec.Command(os.Getenv("BROWSER"), link)
-	case runtime.GOOS == "windows" && os.Getenv("SSH_CONNECTION") == "":
-		cmd = exec.Command("rundll32", "url.dll,FileProtocolHandler", link)
-	case runtime.GOOS == "linux" && os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "":
-		cmd = exec.Command("xdg-open", link)
-	default:
-		return errors.ErrUnsupported
-	}
-	cmd.SysProcAttr = apart()
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	go cmd.Wait() //nolint:errcheck // The link is printed either way.
-	return nil
-}
-
-// verdicts counts the daemon's verdicts for its metrics.
-var verdicts web.Tally
-
-// serveWeb is called once the daemon holds its state folder, with the mux of its control socket.
-func (a *app) serveWeb(e *core.Engine, control *api.Mux, log *logrus.Logger) (stop func(), err error) {
-	server := web.New(e, web.Options{Tally: &verdicts})
-	server.RouteControl(control)
-	if address := e.Report().File.Web.Listen; address != "" {
-		if err := server.Keep(address, log); err != nil {
-			return nil, fmt.Errorf("listen in [web]: %w", err)
-		}
-	}
-	return server.Close, nil
 }

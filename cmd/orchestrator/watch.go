@@ -3,12 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
-
-	"golang.org/x/term"
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
 	"example.com/orchestrator/core"
@@ -105,17 +100,3 @@ func patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
 		}
 	}
 }
-
-func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(ctx, append(hangUp(), os.Interrupt, syscall.SIGTERM)...)
-}
-
-// hangUp is the signal of a closed terminal, or none under nohup.
-func hangUp() []os.Signal {
-	if signal.Ignored(syscall.SIGHUP) {
-		return nil
-	}
-	return []os.Signal{syscall.SIGHUP}
-}
-
-func stdinIsTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }

@@ -15,6 +15,7 @@ import (
 
 	"example.com/orchestrator/core"
 	"example.com/orchestrator/core/control"
+	"example.com/orchestrator/core/doctor"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/report"
 )
@@ -190,4 +191,14 @@ func (c *Client) Cancel(ctx context.Context, ref string) ([]*job.Run, error) {
 // Resume is core.Engine's.
 func (c *Client) Resume(ctx context.Context, ref, message string) (*job.Run, error) {
 	return Call[*job.Run](ctx, c, "POST", Path("/runs/%s/resume", ref), nil, message)
+}
+
+// Why is report.Reader's.
+func (c *Client) Why(ctx context.Context, ref string) (*report.Why, error) {
+	return Call[*report.Why](ctx, c, "GET", Path("/runs/%s/why", ref), nil, "")
+}
+
+// Doctor is core.Engine's.
+func (c *Client) Doctor(ctx context.Context, live bool) (*doctor.Report, error) {
+	return Call[*doctor.Report](ctx, c, "POST", "/doctor", url.Values{"live": {strconv.FormatBool(live)}}, "")
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/orchestrator/core"
+	"example.com/orchestrator/core/doctor"
 	"example.com/orchestrator/core/inbox"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/report"
@@ -138,4 +139,14 @@ func (h handlers) resume(r *http.Request) (*job.Run, error) {
 		return nil, err
 	}
 	return h.engine.Resume(r.Context(), r.PathValue("run"), message)
+}
+
+func (h handlers) why(r *http.Request) (*report.Why, error) {
+	h.engine.Refresh()
+	return h.engine.Report().Why(r.Context(), r.PathValue("run"))
+}
+
+// doctor answers a POST, since it starts programs and may spend.
+func (h handlers) doctor(r *http.Request) (*doctor.Report, error) {
+	return h.engine.Doctor(r.Context(), flag(r, "live"))
 }

@@ -1,9 +1,6 @@
 package queue
 
 import (
-	"cmp"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"example.com/orchestrator/core/budget"
@@ -97,63 +94,5 @@ func MarkAbandoned(r *store.Record, now time.Time) {
 		if step := &r.Steps[i]; step.EndedAt == nil {
 			step.Status, step.Message, step.EndedAt = job.Failed, "It was interrupted.", &now
 		}
-	}
-}
-
-func (q *Queue) charge(j *job.Job, r *store.Record) {
-	if r.Cost == 0 {
-		return
-	}
-	q.tx.Redate()
-	q.tx.Charge(r.Job, r.Cost)
-	spend := func(model string, amount job.Money, estimated bool) {
-		s := store.Spend{Day: q.tx.Now.In(q.file.Zone).Format(time.DateOnly), Job: r.Job, Model: cmp.Or(model, "unknown"), Billing: r.Billing, Amount: amount}
-		if estimated {
-			s.Estimated = amount
-		}
-		if amount != 0 {
-			q.tx.AddSpend(s)
-		}
-	}
-	rest, model := r.Cost, ""
-	for _, attempt := range r.Attempts {
-		for name, amount := range attempt.ByModel {
-			spend(name, amount, attempt.CostEstimated)
-			rest -= amount
-		}
-		model = cmp.Or(attempt.Model, model)
-	}
-	spend(model, rest, r.CostEstimated)
-
-	for _, account := range Accounts(q.tx, q.file, j, nil) {
-		if account.Near() {
-			q.alertOnce("near", account, "80% of "+account.Name()+" is spent",
-				fmt.Sprintf("%s is spent. The cap resets on %s.", account.Spent, q.when(account.ResetsAt)))
-		}
-	}
-}
-
-// lead queues the jobs that follow r's.
-func (q *Queue) lead(r *store.Record, on job.On) {
-	for _, j := range q.file.Followers(r.Job) {
-		if j.Follows.On != on || !j.Enabled {
-			continue
-		}
-		follower := newRecord(j, job.TriggerFollows, q.tx.Now)
-		follower.Claim, follower.Parent = "follows:"+r.ID, r.ID
-		if v, paused := q.paused(j); paused {
-			q.refuse(follower, v)
-			continue
-		}
-		if queued, _ := q.tx.CountLive(j.Name); queued >= maxWaitingSlots {
-			q.refuse(follower, q.overlapped(j))
-			continue
-		}
-		run, _ := json.MarshalIndent(&r.Run, "", "  ") // It was just stored as JSON.
-		follower.Inputs = []job.Input{{Label: "The run of " + r.Job + " that this one follows", Text: string(run) + "\n"}}
-		if !q.Serving && q.mine(j, follower) {
-			follower.Owner = q.place.Owner
-		}
-		q.enqueue(follower)
 	}
 }

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -105,4 +106,29 @@ func (q *Queue) fail(r *store.Record, j *job.Job, s *store.Standing) {
 		return
 	}
 	s.AlertedAt = q.tx.Now
+}
+
+// lead queues the jobs that follow r's.
+func (q *Queue) lead(r *store.Record, on job.On) {
+	for _, j := range q.file.Followers(r.Job) {
+		if j.Follows.On != on || !j.Enabled {
+			continue
+		}
+		follower := newRecord(j, job.TriggerFollows, q.tx.Now)
+		follower.Claim, follower.Parent = "follows:"+r.ID, r.ID
+		if v, paused := q.paused(j); paused {
+			q.refuse(follower, v)
+			continue
+		}
+		if queued, _ := q.tx.CountLive(j.Name); queued >= maxWaitingSlots {
+			q.refuse(follower, q.overlapped(j))
+			continue
+		}
+		run, _ := json.MarshalIndent(&r.Run, "", "  ") // It was just stored as JSON.
+		follower.Inputs = []job.Input{{Label: "The run of " + r.Job + " that this one follows", Text: string(run) + "\n"}}
+		if !q.Serving && q.mine(j, follower) {
+			follower.Owner = q.place.Owner
+		}
+		q.enqueue(follower)
+	}
 }

@@ -6,10 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/queue"
-	"example.com/orchestrator/core/redact"
 	"example.com/orchestrator/core/store"
 )
 
@@ -149,12 +147,4 @@ func (r *Reader) fleetAttention(tx *store.Tx, s *Status) (found []Finding) {
 		}
 	}
 	return append(found, stranded...)
-}
-
-// snapshot is a job's settings as a run of it would store them.
-func (r *Reader) snapshot(j *job.Job) map[string]string {
-	if r.Place.Fleet {
-		return redact.Settings(config.Snapshot(j))
-	}
-	return config.Snapshot(j)
 }

@@ -151,3 +151,9 @@ func (r *Reader) jobStatus(tx *store.Tx, j *job.Job, cursor store.Cursor, standi
 	s.Failing = standing.Failure != "" || s.Last != nil && s.Last.Status == job.Failed
 	return s
 }
+
+// AllPaused reports whether every job is paused at once, which unpausing one does not lift.
+func (r *Reader) AllPaused(ctx context.Context) (paused bool, err error) {
+	err = r.Store.Read(ctx, func(tx *store.Tx) error { paused = tx.Paused(store.All) != ""; return nil })
+	return paused, err
+}

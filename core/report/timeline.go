@@ -96,9 +96,3 @@ func (r *Reader) points(tx *store.Tx, jobName string, since time.Time, limit int
 	}
 	return points
 }
-
-// AllPaused reports whether every job is paused at once, which unpausing one does not lift.
-func (r *Reader) AllPaused(ctx context.Context) (paused bool, err error) {
-	err = r.Store.Read(ctx, func(tx *store.Tx) error { paused = tx.Paused(store.All) != ""; return nil })
-	return paused, err
-}

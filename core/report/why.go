@@ -103,6 +103,3 @@ func denials(run *job.Run, j *job.Job) (found []Finding) {
 	}
 	return found
 }
-
-// when writes an instant for a message.
-func (r *Reader) when(t time.Time) string { return t.In(r.File.Zone).Format("Mon 2 Jan 15:04 MST") }

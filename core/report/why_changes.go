@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/redact"
 	"example.com/orchestrator/core/store"
 	"example.com/orchestrator/core/text"
 )
@@ -98,4 +100,12 @@ func list(changes []Change) string {
 		lines[i] = fmt.Sprintf("%s: %s → %s", c.What, text.Line(string(before), width), text.Line(string(after), width))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// snapshot is a job's settings as a run of it would store them.
+func (r *Reader) snapshot(j *job.Job) map[string]string {
+	if r.Place.Fleet {
+		return redact.Settings(config.Snapshot(j))
+	}
+	return config.Snapshot(j)
 }

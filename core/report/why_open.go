@@ -68,6 +68,3 @@ func bare(word string) bool {
 func powerShellWord(s string) string {
 	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(s) + "'"
 }
-
-// table is the header of a job's table in the file.
-func table(name string) string { return "[jobs." + text.TOMLKey(name) + "]" }

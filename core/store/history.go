@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -88,9 +87,4 @@ func (tx *Tx) Forget() {
 	tx.exec("DELETE FROM ledger WHERE at < ?", before)
 	tx.exec("DELETE FROM marks WHERE at < ?", before)
 	tx.exec("DELETE FROM definitions WHERE digest IN (SELECT digest FROM definitions EXCEPT SELECT definition FROM runs EXCEPT SELECT file FROM nodes)")
-}
-
-func bySeq(records []*Record) []*Record {
-	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Seq, b.Seq) })
-	return records
 }

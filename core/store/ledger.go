@@ -75,3 +75,13 @@ func (tx *Tx) Spending(fromDay string) (rows []Spend) {
 		&s.Day, &s.Job, &s.Model, (*string)(&s.Billing), (*int64)(&s.Amount), (*int64)(&s.Estimated))
 	return rows
 }
+
+// DailySpend returns what all jobs spent on each day from one on.
+func (tx *Tx) DailySpend(fromDay string) map[string]job.Money {
+	days := map[string]job.Money{}
+	var day string
+	var amount int64
+	tx.each("SELECT day, CAST(sum(amount) AS BIGINT) FROM spend WHERE day >= ? GROUP BY day", args{fromDay},
+		func() { days[day] = job.Money(amount) }, &day, &amount)
+	return days
+}

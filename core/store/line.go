@@ -20,3 +20,8 @@ func (tx *Tx) Line(kind job.Kind, after int64, limit int) (line []Waiter) {
 
 // Waiting returns a waiter's record, or nil if the transaction has failed.
 func (tx *Tx) Waiting(w Waiter) *Record { return first(tx.records("WHERE seq = ?", w.Seq)) }
+
+// AnyQueued reports whether any run is waiting.
+func (tx *Tx) AnyQueued() bool {
+	return tx.get("SELECT 1 FROM runs WHERE ended_at IS NULL AND status = 'queued' LIMIT 1", nil, new(int))
+}

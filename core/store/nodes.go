@@ -105,8 +105,3 @@ func (tx *Tx) NameMachine(home, host string) string {
 	}
 	return tx.Machine(home)
 }
-
-// AnyQueued reports whether any run is waiting.
-func (tx *Tx) AnyQueued() bool {
-	return tx.get("SELECT 1 FROM runs WHERE ended_at IS NULL AND status = 'queued' LIMIT 1", nil, new(int))
-}

@@ -67,13 +67,3 @@ func (tx *Tx) Verdicts(since time.Time, among int) map[job.Status]int {
 		args{int64(among), since.UnixMilli()}, func() { counts[job.Status(status)] = n }, &status, &n)
 	return counts
 }
-
-// DailySpend returns what all jobs spent on each day from one on.
-func (tx *Tx) DailySpend(fromDay string) map[string]job.Money {
-	days := map[string]job.Money{}
-	var day string
-	var amount int64
-	tx.each("SELECT day, CAST(sum(amount) AS BIGINT) FROM spend WHERE day >= ? GROUP BY day", args{fromDay},
-		func() { days[day] = job.Money(amount) }, &day, &amount)
-	return days
-}

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"example.com/orchestrator/core/job"
@@ -134,4 +136,9 @@ func first(records []*Record) *Record {
 		return nil
 	}
 	return records[0]
+}
+
+func bySeq(records []*Record) []*Record {
+	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Seq, b.Seq) })
+	return records
 }

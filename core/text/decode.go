@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -58,4 +59,13 @@ func ReadFile(path string, limit int64) (string, error) {
 	}
 	defer f.Close()
 	return Read(f, limit)
+}
+
+// ReadOrdinary is ReadFile that refuses a folder, a device or a pipe, whose
+// opening could wait for ever. Windows calls OneDrive's files irregular, so those pass.
+func ReadOrdinary(path string, limit int64) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().Type()&^fs.ModeIrregular != 0 {
+		return "", errors.New("this is not an ordinary file; name a text file")
+	}
+	return ReadFile(path, limit)
 }

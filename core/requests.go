@@ -4,29 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/queue"
 	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/core/store"
+	"example.com/orchestrator/core/text"
 )
-
-// The kinds of refusal, for errors.Is.
-var (
-	// ErrNotFound is a job or a run that does not exist.
-	ErrNotFound = report.ErrNotFound
-	// ErrInvalid is a request that cannot be carried out as it stands.
-	ErrInvalid = errors.New("invalid request")
-	// ErrBusy is a request that may be accepted later.
-	ErrBusy = errors.New("busy")
-)
-
-func invalid(format string, args ...any) error { return report.Refusal(ErrInvalid, format, args...) }
-
-func blank(s string) bool { return strings.TrimSpace(s) == "" }
 
 func (e *Engine) mayRun() error {
 	e.mu.Lock()
@@ -173,48 +158,6 @@ func (e *Engine) submit(j *job.Job, request queue.Request) (run *job.Run, err er
 	return run, nil
 }
 
-// Wait returns a run once it has its verdict, whichever process runs it.
-func (e *Engine) Wait(ctx context.Context, runID string) (*job.Run, error) {
-	ended := make(chan struct{}, 1)
-	e.mu.Lock()
-	e.waiters[runID] = append(e.waiters[runID], ended)
-	e.mu.Unlock()
-	defer func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if e.waiters[runID] = slices.DeleteFunc(e.waiters[runID], func(c chan struct{}) bool { return c == ended }); len(e.waiters[runID]) == 0 {
-			delete(e.waiters, runID)
-		}
-	}()
-	for {
-		if run, err := e.Report().Run(ctx, runID); err != nil || run.Status.Ended() {
-			return run, err
-		}
-		select {
-		case <-ended:
-		case <-time.After(pollEvery):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
-// WaitForFollowers returns when the runs that this engine has taken on have all
-// ended. Without a daemon, it is this engine that runs the jobs which follow its runs.
-func (e *Engine) WaitForFollowers(ctx context.Context) error {
-	for {
-		var owned []*store.Record
-		if err := e.store.Read(ctx, func(tx *store.Tx) error { owned = tx.Owned(e.here().Owner); return nil }); err != nil || len(owned) == 0 {
-			return err
-		}
-		select {
-		case <-time.After(pollEvery / 4):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
 // Cancel stops a run, named by a unique prefix of its id, or all of a job's
 // runs that have not ended. It returns them, and does not wait for the ladder.
 func (e *Engine) Cancel(ctx context.Context, ref string) (runs []*job.Run, err error) {
@@ -263,17 +206,22 @@ func (e *Engine) setPause(jobName string, set func(*queue.Queue, string)) error 
 	return err
 }
 
-// Report reads the history and the state of things as they are now.
-func (e *Engine) Report() *report.Reader {
-	l := e.loaded.Load()
-	reader := &report.Reader{Store: e.store, Setup: e.setup, File: l.File, Broken: l.broken, Place: e.here(), Alive: e.alive}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if !e.since.IsZero() {
-		reader.Daemon = &report.Daemon{PID: e.self.PID, Start: e.self.Start, Since: e.since, Stopping: e.stopping}
-		if l.broken != nil {
-			reader.Daemon.ConfigError = l.broken.Error()
-		}
+// Drop puts a task in a job's inbox and returns its file's name. name may be empty.
+func (e *Engine) Drop(jobName, name, task string) (string, error) {
+	j, err := e.job(jobName)
+	switch {
+	case err != nil:
+		return "", err
+	case j.Inbox == "":
+		return "", invalid("%s has no inbox", j.Name)
+	case !e.place.Takes(j):
+		return "", invalid("the inbox of %s is on the machine with the label %q; submit the task there", j.Name, j.RunsOn)
 	}
-	return reader
+	if _, err := taskInput(j, task); err != nil {
+		return "", invalid("%v", err)
+	}
+	if name, err = e.folder(j).Drop(name, task); errors.Is(err, text.ErrTooLarge) {
+		return "", invalid("%v", err)
+	}
+	return name, err
 }

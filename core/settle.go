@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"example.com/orchestrator/core/disk"
@@ -126,28 +125,4 @@ func (e *Engine) recordKept() error {
 		}
 	}
 	return nil
-}
-
-// share makes a copy of a record that the runner has filled in fit for a
-// fleet's database: without commands, and with times by the database's clock.
-func (e *Engine) share(j *job.Job, r store.Record) store.Record {
-	if e.fleet == nil {
-		return r
-	}
-	redact.Steps(j, &r.Run).Run(&r.Run)
-	ahead := e.clock.offset().Truncate(time.Millisecond)
-	shift := func(t *time.Time) *time.Time {
-		if t == nil {
-			return nil
-		}
-		return new(slices.MaxFunc([]time.Time{t.Add(ahead), *r.StartedAt}, time.Time.Compare))
-	}
-	r.EndedAt = shift(r.EndedAt)
-	for i, a := range r.Attempts {
-		r.Attempts[i].StartedAt, r.Attempts[i].EndedAt = *shift(&a.StartedAt), shift(a.EndedAt)
-	}
-	for i, s := range r.Steps {
-		r.Steps[i].StartedAt, r.Steps[i].EndedAt = *shift(&s.StartedAt), shift(s.EndedAt)
-	}
-	return r
 }
