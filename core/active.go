@@ -142,9 +142,14 @@ func (e *Engine) halt() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.stopping, e.halted = true, context.Canceled
+	e.stopAll(e.halted)
+}
+
+// stopAll sends every run down the ladder. The caller holds e.mu.
+func (e *Engine) stopAll(cause error) {
 	for _, a := range e.active {
 		if a != nil {
-			a.stop(e.halted)
+			a.stop(cause)
 		}
 	}
 }

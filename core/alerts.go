@@ -7,22 +7,14 @@ import (
 	"path/filepath"
 	"time"
 
-	"example.com/orchestrator/core/claude"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/queue"
 )
 
 // alertOfToken gives a month's notice of a stored token's end.
 func (e *Engine) alertOfToken() {
-	secrets, _ := e.setup.Environ.Secrets.List() // Runs report secrets that cannot be read.
-	for _, s := range secrets {
-		if ends := s.SetAt.AddDate(1, 0, 0); s.Name == claude.TokenSecret && time.Now().After(ends.AddDate(0, -1, 0)) {
-			e.attend(fmt.Sprint("token:", s.SetAt.Unix()), job.Event{
-				Title:   "The Claude token is about to run out",
-				Message: fmt.Sprintf("The secret %s was stored on %s, and such tokens last a year.", s.Name, s.SetAt.Format("2 Jan 2006")),
-				Remedy:  "Run claude setup-token, and store the new token: orchestrator secret set " + s.Name,
-			})
-		}
+	if w := e.setup.Environ.AgingToken(); w != nil {
+		e.attend(fmt.Sprint("token:", w.SetAt.Unix()), job.Event{Title: "The Claude token is about to run out", Message: w.Message, Remedy: w.Remedy})
 	}
 }
 

@@ -130,7 +130,7 @@ func (e *Engine) slowChores() {
 }
 
 func (e *Engine) prune(ctx context.Context, ours func(*store.Record) bool) error {
-	removed, err := retain.PruneSome(ctx, e.store, e.setup.Runner, e.file(), ours)
+	removed, err := retain.Prune(ctx, e.store, e.setup.Runner, e.file(), ours)
 	if removed > 0 {
 		e.log.WithField("runs", removed).Debug("Pruned the history")
 	}

@@ -47,9 +47,8 @@ func (e *Engine) Doctor(ctx context.Context, live bool) (*doctor.Report, error) 
 }
 
 const (
-	// liveBudget is five cents.
-	liveBudget  job.Money = 50_000
-	liveTimeout           = 2 * time.Minute
+	liveBudget  = 5 * job.Cent
+	liveTimeout = 2 * time.Minute
 )
 
 // tryLive asks the cheapest model for a word, with the first agent job's

@@ -138,7 +138,7 @@ func Open(o Options) (*Engine, error) {
 		return nil, errors.Join(err, e.release())
 	}
 	e.outbox = outbox.Outbox{
-		Sender: outbox.Sender{Plugins: s.Plugins, Environ: s.Environ}, Store: e.store, Log: e.log,
+		Sender: s.Sender(), Store: e.store, Log: e.log,
 		Owner: e.place.Owner, Alive: e.alive, Shared: e.place.Fleet,
 	}
 	e.startLoop = sync.OnceFunc(func() {
@@ -208,6 +208,12 @@ func (e *Engine) lock(ctx context.Context, name string) (unlock func(), err erro
 func (e *Engine) StateDir() string { return e.setup.StateDir }
 
 func (e *Engine) file() *config.File { return e.loaded.Load().File }
+
+// lookUp returns a run's record, or nil if the history has none.
+func (e *Engine) lookUp(ctx context.Context, runID string) (r *store.Record, err error) {
+	err = e.store.Read(ctx, func(tx *store.Tx) error { r = tx.Run(runID); return nil })
+	return r, err
+}
 
 // flushTime is how long a closing engine tries to deliver notifications. The
 // rest stay queued.

@@ -42,7 +42,8 @@ func (e *Engine) fleetDatabase() (database job.Value, err error) {
 	path := e.fleetPath("database")
 	last, _ := os.ReadFile(path) // There is none outside a fleet.
 	if e.loaded.Load().broken != nil && last != nil {
-		return database, json.Unmarshal(last, &database)
+		err = json.Unmarshal(last, &database)
+		return database, err
 	}
 	if database = e.file().Fleet.Database; !database.IsZero() {
 		if now, _ := json.Marshal(database); !slices.Equal(now, last) {

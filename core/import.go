@@ -77,7 +77,7 @@ func (e *Engine) Import(ctx context.Context, stateDir string) (*Imported, error)
 		if err != nil {
 			return err
 		}
-		return e.importRuns(ctx, from, books.Source, runlog.Dir(filepath.Join(stateDir, "runs")), imported)
+		return e.importRuns(ctx, from, books.Source, setup.LogsIn(stateDir), imported)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("importing %s: %w; what was carried over stays, and running this again adds the rest", path, err)
@@ -87,7 +87,7 @@ func (e *Engine) Import(ctx context.Context, stateDir string) (*Imported, error)
 
 // quiet refuses a history that is still being written.
 func (e *Engine) quiet(ctx context.Context, source *store.Store, stateDir string) error {
-	lock, daemon, running := flock.New(filepath.Join(stateDir, "daemon.lock")), false, false
+	lock, daemon, running := flock.New(filepath.Join(stateDir, daemonLock)), false, false
 	if free, err := lock.TryRLock(); err == nil && !free {
 		daemon = true
 	}

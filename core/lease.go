@@ -190,11 +190,7 @@ func (e *Engine) lapse() {
 	e.log.Warn("This node's lease has run out, so its runs are stopped")
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, a := range e.active {
-		if a != nil {
-			a.stop(process.Lapsed().Err())
-		}
-	}
+	e.stopAll(process.Lapsed().Err())
 }
 
 // resign ends the engine's life, and with it the lease. If the fleet cannot be

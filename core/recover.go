@@ -65,8 +65,8 @@ func (e *Engine) cleanUp(ctx context.Context, id string) error {
 		return err
 	}
 	defer unlock()
-	var r *store.Record
-	if err := e.store.Read(ctx, func(tx *store.Tx) error { r = tx.Run(id); return nil }); err != nil {
+	r, err := e.lookUp(ctx, id)
+	if err != nil {
 		return err
 	}
 	if r == nil {

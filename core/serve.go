@@ -20,6 +20,9 @@ import (
 	"example.com/orchestrator/core/text"
 )
 
+// daemonLock is the file in the state folder that its daemon holds.
+const daemonLock = "daemon.lock"
+
 // Serve is the daemon: it fires the schedules, watches the file and the
 // inboxes, and delivers notifications. When ctx ends, running jobs go down the
 // ladder. It returns nil once they have their verdicts, as it does after Stop.
@@ -31,7 +34,7 @@ func (e *Engine) Serve(ctx context.Context) error {
 	// A child of a daemon that was killed just now may hold its lock for a moment.
 	waiting, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	unlock, err := e.lock(waiting, "daemon.lock")
+	unlock, err := e.lock(waiting, daemonLock)
 	switch {
 	case ctx.Err() != nil && err != nil:
 		return nil

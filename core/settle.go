@@ -32,13 +32,13 @@ func (e *Engine) settle(j *job.Job, v verdict, log *shipment) {
 	e.mu.Lock()
 	urgent := e.running() == 1 || queue.Attended(v.Record.Trigger)
 	e.mu.Unlock()
-	kept := false
+	name, kept := v.Record.ID+".json", false
 	for tries, waited := 0, time.Duration(0); ; tries++ {
 		err := e.record(j, v, log, urgent)
 		if err == nil {
 			e.chores.written.Add(v.Record.Size())
 			if kept {
-				_ = os.Remove(e.keptPath(v.Record.ID)) // Recording it twice does no harm.
+				_ = os.Remove(filepath.Join(string(e.reserve()), name)) // Recording it twice does no harm.
 			}
 			return
 		}
@@ -46,7 +46,7 @@ func (e *Engine) settle(j *job.Job, v verdict, log *shipment) {
 			e.log.WithError(err).WithField("run", v.Record.ID).Error("Cannot record the verdict; trying again")
 		}
 		if data, err := json.Marshal(&v); !kept && err == nil {
-			kept = e.reserve().WriteFile(v.Record.ID+".json", data) == nil
+			kept = e.reserve().WriteFile(name, data) == nil
 		}
 		e.mu.Lock()
 		if e.halted != nil {
@@ -82,16 +82,12 @@ func (e *Engine) record(j *job.Job, v verdict, log *shipment, urgent bool) (err 
 	return err
 }
 
-func (e *Engine) keptPath(runID string) string {
-	return filepath.Join(e.StateDir(), "verdicts", runID+".json")
-}
-
 // reserve holds the verdicts that the database has refused, even on a full disk.
-func (e *Engine) reserve() disk.Reserve { return disk.Reserve(filepath.Dir(e.keptPath(""))) }
+func (e *Engine) reserve() disk.Reserve { return disk.Reserve(filepath.Join(e.StateDir(), "verdicts")) }
 
 // recordKept records the verdicts that were kept on disk.
 func (e *Engine) recordKept() error {
-	folder := filepath.Dir(e.keptPath(""))
+	folder := string(e.reserve())
 	entries, _ := os.ReadDir(folder) // A missing folder has none.
 	for _, entry := range entries {
 		var v verdict
@@ -105,9 +101,9 @@ func (e *Engine) recordKept() error {
 		if string(v.Record.Output) == "null" {
 			v.Record.Output = nil
 		}
-		j, known := e.file().Lookup(v.Record.Job), false
-		err := e.store.Read(e.life, func(tx *store.Tx) error { known = tx.Run(v.Record.ID) != nil; return nil })
-		if err == nil && (!known || e.carries(v.Record.ID)) {
+		j := e.file().Lookup(v.Record.Job)
+		known, err := e.lookUp(e.life, v.Record.ID)
+		if err == nil && (known == nil || e.carries(v.Record.ID)) {
 			continue // It is another history's, or its run is still trying.
 		}
 		var log *shipment

@@ -59,7 +59,7 @@ func (s *shipment) ship(ctx context.Context, spare int) (rest runlog.Chunk, err 
 	for end := int64(-1); end < 0 || s.offset < end; {
 		chunk, err := s.logs.Read(s.runID, s.offset, store.MaxLogChunk)
 		if err != nil || len(chunk.Data) == 0 {
-			return rest, nil //nolint:nilerr // A log that cannot be read must not keep its run from a verdict.
+			return rest, nil // A log that cannot be read must not keep its run from a verdict.
 		}
 		if end < 0 {
 			end = chunk.Size
@@ -93,8 +93,8 @@ func (e *Engine) shipped(r *job.Run) {
 func (e *Engine) shipLeftovers(ctx context.Context) error {
 	entries, _ := os.ReadDir(string(e.setup.Logs)) // A missing folder has none.
 	for _, entry := range entries {
-		var r *store.Record
-		if err := e.store.Read(ctx, func(tx *store.Tx) error { r = tx.Run(entry.Name()); return nil }); err != nil {
+		r, err := e.lookUp(ctx, entry.Name())
+		if err != nil {
 			return err
 		}
 		if r == nil {

@@ -54,8 +54,7 @@ func (e *Engine) claimCanceled(f *taskFolder) error {
 	if f.queued == "" {
 		return nil
 	}
-	var r *store.Record
-	err := e.store.Read(context.Background(), func(tx *store.Tx) error { r = tx.Run(f.queued); return nil })
+	r, err := e.lookUp(context.Background(), f.queued)
 	if err != nil || r != nil && r.Status == job.Queued {
 		return err
 	}

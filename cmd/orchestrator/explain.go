@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -41,7 +39,7 @@ func (a *app) explainCommand() *cobra.Command {
 
 // pinnedBilling is that of the job's latest run that had one, if there is a history.
 func (a *app) pinnedBilling(ctx context.Context, s *setup.Setup, j *job.Job) (job.Billing, error) {
-	if _, err := os.Stat(filepath.Join(s.StateDir, setup.Database)); err != nil || j.Agent == nil {
+	if j.Agent == nil || !s.HasHistory() {
 		return "", nil
 	}
 	client, err := a.connect(ctx, reading)
@@ -59,14 +57,11 @@ func (a *app) pinnedBilling(ctx context.Context, s *setup.Setup, j *job.Job) (jo
 
 func printExplanation(out *screen.Screen, e *explain.Explanation, window job.Window, zone *time.Location) {
 	section := func(title string) { out.Say(screen.Bold, "\n%s", title) }
-	// Nothing is cut to fit, since what is shown has to be exact.
-	wide := *out
-	wide.Width = 1 << 20
 	table := func(rows [][]screen.Cell) {
 		for i := range rows {
 			rows[i] = append(screen.Cells(""), rows[i]...)
 		}
-		wide.Table(nil, rows)
+		out.Uncut().Table(nil, rows)
 	}
 
 	out.Say(screen.Bold, "%s, %s", e.Job, map[job.Kind]string{job.KindAgent: "an agent job", job.KindCommand: "a command job"}[e.Kind])
@@ -74,7 +69,7 @@ func printExplanation(out *screen.Screen, e *explain.Explanation, window job.Win
 		out.Say(screen.Plain, "  Its next slots:")
 	}
 	for _, slot := range e.Next {
-		if when := slot.Format("Mon 2006-01-02 15:04:05 MST"); window.IsZero() || schedule.InWindow(window, zone, slot) {
+		if when := slot.Format(slotLayout); schedule.InWindow(window, zone, slot) {
 			out.Say(screen.Plain, "    %s", when)
 		} else {
 			out.Say(screen.Dim, "    %s  (outside its window)", when)

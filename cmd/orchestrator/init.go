@@ -92,10 +92,7 @@ func (a *app) addRecipe(name string) error {
 			row("leaves out", strings.Join(added.Ignored, ", ")+" of [defaults]")
 		}
 		row("needs", recipe.Needs)
-		// Paths are of no use cut short.
-		wide := *a.out
-		wide.Width = 4096
-		wide.Table(nil, rows)
+		a.out.Uncut().Table(nil, rows)
 		a.out.Say(screen.Plain, "A daemon that serves this file takes it up at once. Try it now: %s", recipe.Try)
 	})
 }

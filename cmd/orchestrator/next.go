@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +15,10 @@ import (
 	"example.com/orchestrator/core/setup"
 )
 
-const maxSlots = 100_000
+const (
+	maxSlots   = 100_000
+	slotLayout = "Mon 2006-01-02 15:04:05 MST"
+)
 
 func (a *app) nextCommand() *cobra.Command {
 	var from string
@@ -47,10 +48,10 @@ func (a *app) nextCommand() *cobra.Command {
 		return show(a, slots, func() {
 			for _, slot := range slots {
 				note := ""
-				if !j.Window.IsZero() && !schedule.InWindow(j.Window, zone, slot) {
+				if !schedule.InWindow(j.Window, zone, slot) {
 					note = "  (outside its window)"
 				}
-				a.out.Say(screen.Plain, "%s%s", slot.Format("Mon 2006-01-02 15:04:05 MST"), note)
+				a.out.Say(screen.Plain, "%s%s", slot.Format(slotLayout), note)
 			}
 		})
 	})
@@ -67,7 +68,7 @@ func (a *app) slots(ctx context.Context, s *setup.Setup, j *job.Job, after time.
 	}
 	// @every counts from when a daemon first saw the job, which only the history knows.
 	every := slices.ContainsFunc(j.Schedules, func(e string) bool { return strings.Contains(strings.ToLower(e), "@every") })
-	if _, err := os.Stat(filepath.Join(s.StateDir, setup.Database)); err == nil && every {
+	if every && s.HasHistory() {
 		client, err := a.connect(ctx, reading)
 		if err != nil {
 			return nil, err

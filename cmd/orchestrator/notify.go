@@ -10,7 +10,6 @@ import (
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
 	"example.com/orchestrator/core/job"
-	"example.com/orchestrator/core/outbox"
 	"example.com/orchestrator/core/setup"
 	"example.com/orchestrator/core/sidecar"
 )
@@ -52,7 +51,7 @@ func (a *app) tryNotifiers(ctx context.Context, s *setup.Setup, notifiers []job.
 	var results []tried
 	var failed error
 	for _, n := range notifiers {
-		err := outbox.Sender{Plugins: s.Plugins, Environ: s.Environ}.Send(ctx, s.File, n, &job.Event{
+		err := s.Sender().Send(ctx, s.File, n, &job.Event{
 			ID: job.NewID(), Kind: job.EventAttention, At: time.Now(), Title: "A test from orchestrator", Message: "The notifier " + n.Name + " works.",
 		})
 		result := tried{Notifier: n.Name, Delivered: err == nil}

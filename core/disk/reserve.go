@@ -42,15 +42,13 @@ func (r Reserve) Fill() error {
 
 func (r Reserve) draft() string { return filepath.Join(string(r), ".draft"+rand.Text()) }
 
-// Release gives up one spare file, for a writer that cannot use it in place,
-// and reports whether there was one.
-func (r Reserve) Release() bool {
+// Release gives up one spare file, for a writer that cannot use it in place.
+func (r Reserve) Release() {
 	for n := range spares {
 		if os.Remove(r.spare(n)) == nil {
-			return true
+			return
 		}
 	}
-	return false
 }
 
 // WriteFile is the package's WriteFile for a name in the folder. If that fails

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"example.com/orchestrator/core/claude"
 	"example.com/orchestrator/core/job"
@@ -50,8 +49,8 @@ func (x *exam) credentials(ctx context.Context) {
 	for _, f := range order {
 		x.add(f.Level, "credential", fmt.Sprintf("For %s: %s", some(jobs[f]), f.Message), f.Fix)
 	}
-	if paying["the secret "+claude.TokenSecret] {
-		x.tokenAge()
+	if w := x.Setup.Environ.AgingToken(); w != nil && paying["the secret "+claude.TokenSecret] {
+		x.add(Warning, "credential", w.Message, w.Remedy)
 	}
 	const key = "ANTHROPIC_API_KEY"
 	switch {
@@ -87,14 +86,4 @@ func (x *exam) credential(ctx context.Context, j *job.Job) (Finding, claude.Cred
 		return Finding{Level: Problem, Message: says + ", which bare = true cannot use.", Fix: `Remove bare, or write billing = "api_key".`}, c
 	}
 	return Finding{Level: OK, Message: says}, c
-}
-
-func (x *exam) tokenAge() {
-	secrets, _ := x.Setup.Environ.Secrets.List() // It has just been read.
-	for _, s := range secrets {
-		if s.Name == claude.TokenSecret && time.Now().After(s.SetAt.AddDate(0, 11, 0)) {
-			x.add(Warning, "credential", fmt.Sprintf("The secret %s was stored on %s, and such tokens last a year.", s.Name, s.SetAt.Format("2 Jan 2006")),
-				"Run claude setup-token, and store the new token: orchestrator secret set "+s.Name)
-		}
-	}
 }

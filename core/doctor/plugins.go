@@ -38,7 +38,7 @@ func (x *exam) notifiers(ctx context.Context) {
 		if j.Ping.IsZero() {
 			continue
 		}
-		if err := x.notifier(ctx, job.Notifier{Plugin: "notify", Action: "ping", Options: map[string]job.Option{"url": {Lookup: j.Ping}}}); err != nil {
+		if err := x.notifier(ctx, outbox.Pinger(j)); err != nil {
 			x.fail(Problem, "jobs."+j.Name+".ping", err, fmt.Sprintf("Correct ping in [jobs.%s].", j.Name))
 		}
 	}
@@ -71,6 +71,6 @@ func (x *exam) notifier(ctx context.Context, n job.Notifier) error {
 		return err
 	}
 	n.Options = options
-	return outbox.Sender{Plugins: x.Setup.Plugins, Environ: x.Setup.Environ}.Send(ctx, x.File, n,
+	return x.Setup.Sender().Send(ctx, x.File, n,
 		&job.Event{ID: job.NewID(), Kind: job.EventAttention, At: time.Now(), Title: "A check by orchestrator doctor"})
 }

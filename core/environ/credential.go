@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"example.com/orchestrator/core/claude"
 	"example.com/orchestrator/core/job"
@@ -42,4 +43,25 @@ func (s *Source) Foresee(j *job.Job, pinned job.Billing) (c claude.Credential, n
 		name = fmt.Sprintf("%s of %s", name, j.Name)
 	}
 	return c, name, err
+}
+
+// TokenWarning says that the stored token is about to run out, and what to do.
+type TokenWarning struct {
+	SetAt           time.Time
+	Message, Remedy string
+}
+
+// AgingToken returns a warning from a month before the stored token's year is over, and otherwise nil.
+func (s *Source) AgingToken() *TokenWarning {
+	secrets, _ := s.Secrets.List() // Runs report secrets that cannot be read.
+	for _, info := range secrets {
+		if info.Name == claude.TokenSecret && time.Now().After(info.SetAt.AddDate(0, 11, 0)) {
+			return &TokenWarning{
+				SetAt:   info.SetAt,
+				Message: fmt.Sprintf("The secret %s was stored on %s, and such tokens last a year.", info.Name, info.SetAt.Format("2 Jan 2006")),
+				Remedy:  "Run claude setup-token, and store the new token: orchestrator secret set " + info.Name,
+			}
+		}
+	}
+	return nil
 }

@@ -223,6 +223,11 @@ func retryAt(d *store.Delivery, err error, inARow int, now time.Time) *time.Time
 	return new(now.Add(wait))
 }
 
+// Pinger is the notifier that a job's ping stands for.
+func Pinger(j *job.Job) job.Notifier {
+	return job.Notifier{Name: queue.PingPrefix + j.Name, Plugin: "notify", Action: "ping", Options: map[string]job.Option{"url": {Lookup: j.Ping}}}
+}
+
 func isPing(notifier string) bool { return strings.HasPrefix(notifier, queue.PingPrefix) }
 
 func find(file *config.File, name string) (job.Notifier, bool) {
@@ -231,7 +236,7 @@ func find(file *config.File, name string) (job.Notifier, bool) {
 		if j == nil || j.Ping.IsZero() {
 			return job.Notifier{}, false
 		}
-		return job.Notifier{Name: name, Plugin: "notify", Action: "ping", Options: map[string]job.Option{"url": {Lookup: j.Ping}}}, true
+		return Pinger(j), true
 	}
 	for _, n := range file.Notifiers {
 		if n.Name == name {

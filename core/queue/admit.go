@@ -150,7 +150,7 @@ func (q *Queue) obstacle(j *job.Job, r *store.Record) *obstacle {
 		if v, paused := q.paused(j); paused {
 			return &obstacle{Verdict: v, wait: temper == patient}
 		}
-		if zone := Zone(q.file, j); !j.Window.IsZero() && !schedule.InWindow(j.Window, zone, q.tx.Now) {
+		if zone := Zone(q.file, j); !schedule.InWindow(j.Window, zone, q.tx.Now) {
 			return &obstacle{
 				Verdict: job.Skip(job.ReasonWindow, "It is outside the job's window, %s.", j.Window).Fix("Widen window, or start it yourself: orchestrator run %s", j.Name),
 				wait:    temper == patient, until: schedule.WindowOpens(j.Window, zone, q.tx.Now),

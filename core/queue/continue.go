@@ -71,10 +71,7 @@ func (q *Queue) trace(start *Start) {
 
 // takeOver keeps a conversation that a person resumes from also going on by itself.
 func (q *Queue) takeOver(r *store.Record) {
-	last := q.tx.Run(r.Parent)
-	for last != nil && last.Continued != "" {
-		last = q.tx.Run(last.Continued)
-	}
+	last := q.tx.LastOfChain(q.tx.Run(r.Parent))
 	if last != nil && last.Status == job.Queued && last.Trigger == job.TriggerContinue {
 		last.Continued = r.ID
 		q.Cancel(last, fmt.Sprintf("Run %s resumed the conversation in its place.", r.ID))

@@ -13,6 +13,7 @@ import (
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/schedule"
 	"example.com/orchestrator/core/store"
+	"example.com/orchestrator/core/text"
 )
 
 // Place is the process that applies the rules.
@@ -108,7 +109,7 @@ func Zone(file *config.File, j *job.Job) *time.Location {
 }
 
 // when writes an instant for a message.
-func (q *Queue) when(t time.Time) string { return t.In(q.file.Zone).Format("Mon 2 Jan 15:04 MST") }
+func (q *Queue) when(t time.Time) string { return text.Instant(t, q.file.Zone) }
 
 // temper is how a run takes being held back, which depends on who asked for it.
 type temper int

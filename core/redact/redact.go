@@ -67,13 +67,13 @@ func Steps(j *job.Job, r *job.Run) Names {
 	return names
 }
 
-// quoted is a step's command as messages and logs give it.
-func quoted(command string) string { return "`" + text.Line(command, 60) + "`" }
+// Quoted is a step's command as messages and logs must give it, for Names to find it there.
+func Quoted(command string) string { return "`" + text.Line(command, 60) + "`" }
 
 // Text returns a message without commands.
 func (n Names) Text(s string) string {
 	for command, name := range n {
-		s = strings.ReplaceAll(s, quoted(command), name)
+		s = strings.ReplaceAll(s, Quoted(command), name)
 	}
 	return s
 }
@@ -97,7 +97,7 @@ func (n Names) Run(r *job.Run) {
 // JSON is Text for a run or an event that is in JSON, where a step's command is also its name.
 func (n Names) JSON(s string) string {
 	for command, name := range n {
-		s = strings.ReplaceAll(s, string(inJSON(quoted(command))), name)
+		s = strings.ReplaceAll(s, string(inJSON(Quoted(command))), name)
 		s = strings.ReplaceAll(s, `"name": "`+string(inJSON(command))+`"`, `"name": "`+name+`"`)
 	}
 	return s
@@ -106,7 +106,7 @@ func (n Names) JSON(s string) string {
 // Log takes the commands out of whole lines of an agent's log, keeping every offset.
 func (n Names) Log(lines []byte) []byte {
 	for command, name := range n {
-		was := inJSON(quoted(command))
+		was := inJSON(Quoted(command))
 		lines = bytes.ReplaceAll(lines, was, fmt.Appendf(nil, "%-*.*s", len(was), len(was), name))
 	}
 	return lines

@@ -42,7 +42,7 @@ func (r *Reader) attention(tx *store.Tx, s *Status, standings map[string]store.S
 		found = append(found, r.fleetAttention(tx, s)...)
 	}
 	if why := pauses[store.All]; why != "" {
-		found = append(found, Finding{Title: "Every job is paused", Message: why, Remedy: "Let them run again: orchestrator unpause"})
+		found = append(found, everyJobPaused(why))
 	}
 	for _, c := range s.Credentials {
 		if c.Hold != nil {
@@ -64,6 +64,10 @@ func (r *Reader) attention(tx *store.Tx, s *Status, standings map[string]store.S
 		}
 	}
 	return append(found, r.failing(tx, s, standings, pauses)...)
+}
+
+func everyJobPaused(why string) Finding {
+	return Finding{Title: "Every job is paused", Message: why, Remedy: "Let them run again: orchestrator unpause"}
 }
 
 func undelivered(b store.Backlog) Finding {

@@ -74,7 +74,7 @@ func (r *Reader) jobName(name string) (string, *job.Job) {
 }
 
 // when writes an instant for a message.
-func (r *Reader) when(t time.Time) string { return t.In(r.File.Zone).Format("Mon 2 Jan 15:04 MST") }
+func (r *Reader) when(t time.Time) string { return text.Instant(t, r.File.Zone) }
 
 // table is the header of a job's table in the file.
 func table(name string) string { return "[jobs." + text.TOMLKey(name) + "]" }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -94,9 +95,7 @@ func (r *Reader) Status(ctx context.Context) (*Status, error) {
 		s.Jobs = make([]JobStatus, len(r.File.Jobs))
 		for i, j := range r.File.Jobs {
 			s.Jobs[i] = r.jobStatus(tx, j, cursors[j.Name], standings[j.Name], live[j.Name])
-			if s.Jobs[i].Paused = pauses[j.Name]; s.Jobs[i].Paused == "" {
-				s.Jobs[i].Paused = pauses[store.All]
-			}
+			s.Jobs[i].Paused = cmp.Or(pauses[j.Name], pauses[store.All])
 		}
 		s.Budget, s.Credentials, s.Notifications = r.accounts(tx), r.credentials(tx), tx.Backlogs()
 		s.Attention = r.attention(tx, s, standings, pauses)
@@ -112,9 +111,7 @@ func (r *Reader) Job(ctx context.Context, name string) (s JobStatus, err error) 
 	}
 	err = r.Store.Read(ctx, func(tx *store.Tx) error {
 		s = r.jobStatus(tx, j, tx.Cursor(j.Name), tx.Standing(j.Name), tx.LiveOf(j.Name))
-		if s.Paused = tx.Paused(j.Name); s.Paused == "" {
-			s.Paused = tx.Paused(store.All)
-		}
+		s.Paused = cmp.Or(tx.Paused(j.Name), tx.Paused(store.All))
 		return nil
 	})
 	return s, err

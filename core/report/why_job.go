@@ -45,7 +45,7 @@ func (r *Reader) whyNot(tx *store.Tx, w *Why, j *job.Job) {
 	}
 	add(r.daemonObstacles(len(j.Schedules) > 0 || j.Inbox != "" || status.Queued > 0)...)
 	if why := tx.Paused(store.All); why != "" {
-		add(Finding{Title: "Every job is paused", Message: why, Remedy: "Let them run again: orchestrator unpause"})
+		add(everyJobPaused(why))
 	}
 	if why := tx.Paused(j.Name); why != "" {
 		add(Finding{Title: "The job is paused", Message: why, Remedy: "Let it run again: orchestrator unpause " + j.Name})
@@ -77,7 +77,7 @@ func (r *Reader) starts(tx *store.Tx, j *job.Job, next *time.Time) (ways []strin
 	if len(j.Schedules) > 0 {
 		way := "Its schedule is: " + r.File.Schedule(j).Describe() + "."
 		if next != nil {
-			way += fmt.Sprintf(" The next slot is %s, in %s.", next.In(queue.Zone(r.File, j)).Format("Mon 2 Jan 15:04 MST"),
+			way += fmt.Sprintf(" The next slot is %s, in %s.", text.Instant(*next, queue.Zone(r.File, j)),
 				text.Duration(max(next.Sub(tx.Now).Round(time.Second), time.Second)))
 		}
 		ways = append(ways, way)
@@ -149,7 +149,7 @@ func (r *Reader) caps(tx *store.Tx, j *job.Job) (found []Finding) {
 // window judges the next slot, or the present for a job that has no slots.
 func (r *Reader) window(tx *store.Tx, j *job.Job, next *time.Time) []Finding {
 	zone, at := queue.Zone(r.File, j), *cmp.Or(next, &tx.Now)
-	if j.Window.IsZero() || schedule.InWindow(j.Window, zone, at) {
+	if schedule.InWindow(j.Window, zone, at) {
 		return nil
 	}
 	f := Finding{Title: "Its window is closed", Remedy: fmt.Sprintf("Change window in %s, or start it yourself: orchestrator run %s", table(j.Name), j.Name),

@@ -17,12 +17,8 @@ const page = 200
 
 // Prune removes the oldest runs until the rest are within both limits, and
 // returns how many it removed. The ledger is kept apart, so no spend is lost.
-func Prune(ctx context.Context, db *store.Store, rn *runner.Runner, file *config.File) (removed int, err error) {
-	return PruneSome(ctx, db, rn, file, func(*store.Record) bool { return true })
-}
-
-// PruneSome is Prune for a fleet's machine, which leaves the runs that are not its own to others.
-func PruneSome(ctx context.Context, db *store.Store, rn *runner.Runner, file *config.File, ours func(*store.Record) bool) (removed int, err error) {
+// Runs that are not ours are left to the machine of the fleet that has them.
+func Prune(ctx context.Context, db *store.Store, rn *runner.Runner, file *config.File, ours func(*store.Record) bool) (removed int, err error) {
 	var excess int64
 	if file.RetainSize > 0 {
 		if err := db.Read(ctx, func(tx *store.Tx) error { excess = tx.Size() - file.RetainSize; return nil }); err != nil {
@@ -72,10 +68,8 @@ func needed(tx *store.Tx, r *store.Record) bool {
 	if standing.LastRun == r.ID || r.SessionID != "" && r.SessionID == standing.Session {
 		return true
 	}
-	for r != nil && r.Continued != "" {
-		r = tx.Run(r.Continued)
-	}
-	return r != nil && !r.Status.Ended()
+	last := tx.LastOfChain(r)
+	return last != nil && !last.Status.Ended()
 }
 
 // remove deletes files before rows, so that a crash leaves no file without a run.

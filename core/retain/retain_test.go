@@ -65,7 +65,7 @@ func (h history) add(id string, age time.Duration, bytes int64) (session string)
 // prune returns the runs that are left, and requires that only they have files.
 func (h history) prune(file *config.File) (left string) {
 	h.Helper()
-	if _, err := retain.Prune(h.Context(), h.db, h.runner, file); err != nil {
+	if _, err := retain.Prune(h.Context(), h.db, h.runner, file, func(*store.Record) bool { return true }); err != nil {
 		h.Fatal(err)
 	}
 	var runs []*store.Record

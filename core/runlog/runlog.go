@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 )
 
@@ -138,7 +139,7 @@ func (w *Writer) rotate() error {
 	w.file, w.starts = next, append(w.starts, w.offset)
 	// Windows refuses while a reader has the segment open; the next rotation tries again.
 	for len(w.starts) > 3 && os.Remove(w.dir.segment(w.runID, w.starts[1])) == nil {
-		w.starts = append(w.starts[:1], w.starts[2:]...)
+		w.starts = slices.Delete(w.starts, 1, 2)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -156,7 +157,7 @@ func unlessStopped(ctx context.Context, v job.Verdict) job.Verdict {
 
 // environment is that of the job's command or agent, or with more, of a step.
 func (r *run) environment(own []string, more ...string) []string {
-	return process.Merge(r.Base(r.Job), append(append(own[:len(own):len(own)], more...), r.marks...)...)
+	return process.Merge(r.Base(r.Job), slices.Concat(own, more, r.marks)...)
 }
 
 func (r *run) finish(verdict job.Verdict) queue.Ending {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/redact"
 	"example.com/orchestrator/core/sidecar"
 	"example.com/orchestrator/core/text"
 )
@@ -90,7 +91,7 @@ func label(step *job.Step) string {
 	if step.Plugin != "" {
 		return step.Name()
 	}
-	return "`" + text.Line(step.Name(), 60) + "`"
+	return redact.Quoted(step.Name())
 }
 
 func stepFailed(step *job.Step, format string, args ...any) job.Verdict {

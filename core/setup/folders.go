@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/orchestrator/core/disk"
+	"example.com/orchestrator/core/runlog"
 )
 
 // folderFor names a folder after a path, readably and uniquely.
@@ -51,6 +52,12 @@ func scratchDir(stateDir string) string {
 
 // Database is the name of the history in the state folder.
 const Database = "history.db"
+
+// HasHistory reports whether the state folder has a history of its own.
+func (s *Setup) HasHistory() bool { return exists(filepath.Join(s.StateDir, Database)) }
+
+// LogsIn is where a state folder has the logs of its own history.
+func LogsIn(stateDir string) runlog.Dir { return runlog.Dir(filepath.Join(stateDir, "runs")) }
 
 // pointerName is the file, in a default state folder, that names the one in use.
 const pointerName = "state-dir"

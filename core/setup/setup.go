@@ -18,8 +18,8 @@ import (
 	"example.com/orchestrator/core/config"
 	"example.com/orchestrator/core/environ"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/core/outbox"
 	"example.com/orchestrator/core/process"
-	"example.com/orchestrator/core/runlog"
 	"example.com/orchestrator/core/runner"
 	"example.com/orchestrator/core/secret"
 	"example.com/orchestrator/core/sidecar"
@@ -97,7 +97,7 @@ func (s *Setup) place(file *config.File) (err error) {
 		s.StateDir, err = filepath.Abs(s.StateDir)
 	}
 	s.ScratchDir = scratchDir(s.StateDir)
-	s.Logs = runlog.Dir(filepath.Join(s.StateDir, "runs"))
+	s.Logs = LogsIn(s.StateDir)
 	s.Environ = environ.New(s.options.Env, secret.Open(s.StateDir), s.Pool)
 	return err
 }
@@ -157,6 +157,9 @@ func (s *Setup) Isolated(j *job.Job) bool {
 		return step.Plugin != "" && isolates == true
 	})
 }
+
+// Sender makes single deliveries to the file's notifiers.
+func (s *Setup) Sender() outbox.Sender { return outbox.Sender{Plugins: s.Plugins, Environ: s.Environ} }
 
 // Close stops the sidecars and keepers.
 func (s *Setup) Close() {

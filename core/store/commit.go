@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -74,7 +75,7 @@ func (s *Store) commitLoop() {
 				break
 			}
 			group[culprit].done <- err
-			group = append(group[:culprit], group[culprit+1:]...)
+			group = slices.Delete(group, culprit, culprit+1)
 		}
 		if closed {
 			return

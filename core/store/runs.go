@@ -42,6 +42,14 @@ func (tx *Tx) Update(r *Record, from job.Status) bool {
 // Run returns the run with this id, or nil.
 func (tx *Tx) Run(id string) *Record { return first(tx.whole(tx.records("WHERE id = ?", id))) }
 
+// LastOfChain follows Continued from r to the run that has its work now. It is nil if one of them is gone.
+func (tx *Tx) LastOfChain(r *Record) *Record {
+	for r != nil && r.Continued != "" {
+		r = tx.Run(r.Continued)
+	}
+	return r
+}
+
 // Claimed returns the run that holds a claim, or nil.
 func (tx *Tx) Claimed(jobName, claim string) *Record {
 	return first(tx.whole(tx.records("WHERE job = ? AND claim = ? AND claim IS NOT NULL", jobName, claim)))

@@ -44,6 +44,11 @@ func Duration(d time.Duration) string {
 	return s
 }
 
+// Instant writes t for a message, as the clocks of a zone show it.
+func Instant(t time.Time, zone *time.Location) string {
+	return t.In(zone).Format("Mon 2 Jan 15:04 MST")
+}
+
 // Count writes a number with its noun: "1 slot", "3 slots".
 func Count(n int, noun string) string {
 	if n == 1 {
