@@ -113,7 +113,7 @@ func (e *Engine) launch(file *config.File, start queue.Start) {
 		if start.EndedAt == nil {
 			start.EndedAt = new(time.Now().Truncate(time.Millisecond))
 		}
-		e.settle(j, verdict{e.share(j, *start.Record), ending}, log)
+		e.settle(j, settlement{e.share(j, *start.Record), ending}, log)
 	}()
 }
 
@@ -137,7 +137,7 @@ func (e *Engine) obeyStops() {
 	}
 }
 
-// halt starts no more runs and sends those under way down the ladder.
+// halt starts no more runs and interrupts those under way.
 func (e *Engine) halt() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -145,7 +145,7 @@ func (e *Engine) halt() {
 	e.stopAll(e.halted)
 }
 
-// stopAll sends every run down the ladder. The caller holds e.mu.
+// stopAll stops every run under way. The caller holds e.mu.
 func (e *Engine) stopAll(cause error) {
 	for _, a := range e.active {
 		if a != nil {

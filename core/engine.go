@@ -79,9 +79,10 @@ type Engine struct {
 	current atomic.Pointer[queue.Place]
 
 	// fleet is nil for a machine on its own, and then the rest of this group is idle.
-	fleet  Fleet
-	lease  lease
-	clock  clock
+	fleet Fleet
+	lease lease
+	clock clock
+	// copies is what otherCopies last returned.
 	copies atomic.Pointer[string]
 
 	// loaded is the file in force. reloading serialises changes to it.
@@ -97,8 +98,9 @@ type Engine struct {
 	startLoop  func()
 	timer      *schedule.Timer
 	kicked     chan struct{}
-	dueNext    atomic.Int32
-	chores     chores
+	// dueNext is how many jobs share the next slot, so that keepers can be ready for them.
+	dueNext atomic.Int32
+	chores  chores
 	// doubtful is what a pass admitted before its commit failed. It belongs to the loop.
 	doubtful []admitted
 

@@ -68,7 +68,8 @@ func (e *Engine) openFleet(database job.Value, host string) (machine string, err
 		return "", err
 	}
 	e.store = e.fleet.Store()
-	_, stranger := os.Stat(e.fleetPath("home"))
+	_, err = os.Stat(e.fleetPath("home"))
+	joinedBefore := err == nil
 	home, err := e.home()
 	if err != nil {
 		return "", err
@@ -87,7 +88,7 @@ func (e *Engine) openFleet(database job.Value, host string) (machine string, err
 	if err != nil || machine != "" {
 		return machine, err
 	}
-	if stranger == nil {
+	if joinedBefore {
 		e.log.Warn("This machine has been in a fleet, and this database does not know it. Unless it was renamed or copied, check database in [fleet]: another database has other slots and budgets")
 	}
 	err = e.store.Write(func(tx *store.Tx) error { machine = tx.NameMachine(home, host); return nil })

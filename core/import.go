@@ -55,7 +55,7 @@ func (e *Engine) Import(ctx context.Context, stateDir string) (*Imported, error)
 		return nil, err
 	}
 	defer source.Close() //nolint:errcheck // Nothing was written.
-	if err := e.quiet(ctx, source, stateDir); err != nil {
+	if err := e.refuseIfInUse(ctx, source, stateDir); err != nil {
 		return nil, err
 	}
 
@@ -85,8 +85,8 @@ func (e *Engine) Import(ctx context.Context, stateDir string) (*Imported, error)
 	return imported, nil
 }
 
-// quiet refuses a history that is still being written.
-func (e *Engine) quiet(ctx context.Context, source *store.Store, stateDir string) error {
+// refuseIfInUse turns away a history that is still being written.
+func (e *Engine) refuseIfInUse(ctx context.Context, source *store.Store, stateDir string) error {
 	lock, daemon, running := flock.New(filepath.Join(stateDir, daemonLock)), false, false
 	if free, err := lock.TryRLock(); err == nil && !free {
 		daemon = true

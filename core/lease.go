@@ -120,7 +120,7 @@ func (e *Engine) renew() error {
 		if e.clock.observe(tx, sent); l.joined.IsZero() {
 			l.joined = tx.Now
 		}
-		if !anew && !holds(tx, place.Owner) {
+		if !anew && !granted(tx, place.Owner) {
 			return errLapsed
 		}
 		if err := e.greet(tx, node); err != nil {

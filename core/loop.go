@@ -88,7 +88,7 @@ func (e *Engine) pass(l *loaded, now time.Time) error {
 	var confirmed []admitted
 	var started []queue.Start
 	effects, err := e.applyTo(l.File, true, func(q *queue.Queue) error {
-		if e.fleet != nil && !holds(q.Tx(), e.here().Owner) {
+		if e.fleet != nil && !granted(q.Tx(), e.here().Owner) {
 			return errLapsed
 		}
 		confirmed = e.confirm(q.Tx())

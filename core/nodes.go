@@ -81,8 +81,8 @@ func nodeOf(tx *store.Tx, owner string) *store.Node {
 	return nil
 }
 
-// holds reports whether the database grants an owner its lease.
-func holds(tx *store.Tx, owner string) bool {
+// granted reports whether the database grants an owner its lease.
+func granted(tx *store.Tx, owner string) bool {
 	n := nodeOf(tx, owner)
 	return n != nil && n.Live(tx.Now)
 }
@@ -100,7 +100,7 @@ func (e *Engine) aliveInFleet(tx *store.Tx, owner string) bool {
 			return false
 		}
 	}
-	return holds(tx, owner) || e.lease.unsteady() || tx.Now.Sub(tx.Started()) < leaseGrace
+	return granted(tx, owner) || e.lease.unsteady() || tx.Now.Sub(tx.Started()) < leaseGrace
 }
 
 // alone reports whether no other daemon is at work.

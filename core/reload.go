@@ -52,7 +52,7 @@ func (e *Engine) Refresh() {
 func (e *Engine) reload() {
 	e.reloading.Lock()
 	defer e.reloading.Unlock()
-	defer e.shed()
+	defer e.freeMemory()
 	old := e.loaded.Load()
 	kept, named := *old, e.setup.Named()
 	kept.stamp = stamp(named)
@@ -115,9 +115,9 @@ func (e *Engine) install(l *loaded) (err error) {
 	return nil
 }
 
-// shed returns what loading a large file has left behind. That is many times
+// freeMemory gives back what loading a large file has left behind. That is many times
 // the jobs' own size, and an idle daemon would keep it.
-func (e *Engine) shed() {
+func (e *Engine) freeMemory() {
 	if len(e.file().Jobs) > 500 {
 		e.background.Go(debug.FreeOSMemory)
 	}

@@ -159,7 +159,7 @@ func (e *Engine) submit(j *job.Job, request queue.Request) (run *job.Run, err er
 }
 
 // Cancel stops a run, named by a unique prefix of its id, or all of a job's
-// runs that have not ended. It returns them, and does not wait for the ladder.
+// runs that have not ended. It returns them, and does not wait for them to stop.
 func (e *Engine) Cancel(ctx context.Context, ref string) (runs []*job.Run, err error) {
 	if _, err := e.abandonDead(); err != nil {
 		return nil, err
@@ -220,7 +220,7 @@ func (e *Engine) Drop(jobName, name, task string) (string, error) {
 	if _, err := taskInput(j, task); err != nil {
 		return "", invalid("%v", err)
 	}
-	if name, err = e.folder(j).Drop(name, task); errors.Is(err, text.ErrTooLarge) {
+	if name, err = e.inboxOf(j).Drop(name, task); errors.Is(err, text.ErrTooLarge) {
 		return "", invalid("%v", err)
 	}
 	return name, err

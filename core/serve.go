@@ -24,9 +24,9 @@ import (
 const daemonLock = "daemon.lock"
 
 // Serve is the daemon: it fires the schedules, watches the file and the
-// inboxes, and delivers notifications. When ctx ends, running jobs go down the
-// ladder. It returns nil once they have their verdicts, as it does after Stop.
-// An engine serves once.
+// inboxes, and delivers notifications. When ctx ends, the runs under way are
+// asked to stop, and killed after their grace. It returns nil once they have
+// their verdicts, as it does after Stop. An engine serves once.
 func (e *Engine) Serve(ctx context.Context) error {
 	if err := e.mayRun(); err != nil {
 		return err
@@ -107,7 +107,7 @@ func (e *Engine) takeOver() error {
 	}
 	e.log.WithFields(fields).Infof("Serving %s: %s", file.Path, text.Count(len(file.Jobs), "job"))
 	e.startLoop()
-	e.shed()
+	e.freeMemory()
 	return nil
 }
 
@@ -124,7 +124,7 @@ func (e *Engine) retire() {
 }
 
 // Stop makes Serve start no more runs and return once those under way have
-// ended: by themselves, or if now is set, by the ladder. It does not wait.
+// ended; if now is set, they are interrupted. It does not wait.
 // Slots that come meanwhile are caught up or recorded by the next daemon.
 func (e *Engine) Stop(now bool) {
 	e.mu.Lock()

@@ -16,8 +16,8 @@ import (
 	"example.com/orchestrator/core/store"
 )
 
-// verdict is how a run ended, on its way to the database.
-type verdict struct {
+// settlement is an ended run on its way to the database.
+type settlement struct {
 	Record store.Record
 	Ending queue.Ending
 }
@@ -28,24 +28,24 @@ const patience = 30 * time.Second
 
 // settle records the verdict. While the database refuses, it keeps trying, and
 // keeps the verdict on disk for a later process in case this one ends first.
-func (e *Engine) settle(j *job.Job, v verdict, log *shipment) {
+func (e *Engine) settle(j *job.Job, s settlement, log *shipment) {
 	e.mu.Lock()
-	urgent := e.running() == 1 || queue.Attended(v.Record.Trigger)
+	urgent := e.running() == 1 || queue.Attended(s.Record.Trigger)
 	e.mu.Unlock()
-	name, kept := v.Record.ID+".json", false
+	name, kept := s.Record.ID+".json", false
 	for tries, waited := 0, time.Duration(0); ; tries++ {
-		err := e.record(j, v, log, urgent)
+		err := e.record(j, s, log, urgent)
 		if err == nil {
-			e.chores.written.Add(v.Record.Size())
+			e.chores.written.Add(s.Record.Size())
 			if kept {
 				_ = os.Remove(filepath.Join(string(e.reserve()), name)) // Recording it twice does no harm.
 			}
 			return
 		}
 		if tries == 0 {
-			e.log.WithError(err).WithField("run", v.Record.ID).Error("Cannot record the verdict; trying again")
+			e.log.WithError(err).WithField("run", s.Record.ID).Error("Cannot record the verdict; trying again")
 		}
-		if data, err := json.Marshal(&v); !kept && err == nil {
+		if data, err := json.Marshal(&s); !kept && err == nil {
 			kept = e.reserve().WriteFile(name, data) == nil
 		}
 		e.mu.Lock()
@@ -54,7 +54,7 @@ func (e *Engine) settle(j *job.Job, v verdict, log *shipment) {
 		}
 		e.mu.Unlock()
 		if waited > patience || kept && waited > afterError {
-			e.log.WithField("run", v.Record.ID).Warn("Stopping without its verdict in the database")
+			e.log.WithField("run", s.Record.ID).Warn("Stopping without its verdict in the database")
 			return
 		}
 		time.Sleep(afterError)
@@ -62,7 +62,7 @@ func (e *Engine) settle(j *job.Job, v verdict, log *shipment) {
 }
 
 // record makes one try. In a fleet the log goes first, so that whoever sees the verdict can read all of it.
-func (e *Engine) record(j *job.Job, v verdict, log *shipment, urgent bool) (err error) {
+func (e *Engine) record(j *job.Job, s settlement, log *shipment, urgent bool) (err error) {
 	var rest runlog.Chunk
 	if log != nil {
 		if rest, err = log.ship(context.Background(), withVerdict); err != nil {
@@ -70,14 +70,14 @@ func (e *Engine) record(j *job.Job, v verdict, log *shipment, urgent bool) (err 
 		}
 	}
 	_, err = e.apply(urgent, func(q *queue.Queue) error {
-		q.Tx().AppendLog(v.Record.ID, rest.Offset, rest.Data)
-		if !q.Settle(j, new(v.Record), v.Ending) {
-			q.Late(j, new(v.Record))
+		q.Tx().AppendLog(s.Record.ID, rest.Offset, rest.Data)
+		if !q.Settle(j, new(s.Record), s.Ending) {
+			q.Late(j, new(s.Record))
 		}
 		return nil
 	})
 	if err == nil && log != nil {
-		e.shipped(&v.Record.Run)
+		e.shipped(&s.Record.Run)
 	}
 	return err
 }
@@ -90,28 +90,28 @@ func (e *Engine) recordKept() error {
 	folder := string(e.reserve())
 	entries, _ := os.ReadDir(folder) // A missing folder has none.
 	for _, entry := range entries {
-		var v verdict
+		var s settlement
 		path := filepath.Join(folder, entry.Name())
 		if filepath.Ext(path) != ".json" {
 			continue
 		}
-		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &v) != nil {
+		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &s) != nil {
 			continue // It is being written, or has just been recorded.
 		}
-		if string(v.Record.Output) == "null" {
-			v.Record.Output = nil
+		if string(s.Record.Output) == "null" {
+			s.Record.Output = nil
 		}
-		j := e.file().Lookup(v.Record.Job)
-		known, err := e.lookUp(e.life, v.Record.ID)
-		if err == nil && (known == nil || e.carries(v.Record.ID)) {
+		j := e.file().Lookup(s.Record.Job)
+		known, err := e.lookUp(e.life, s.Record.ID)
+		if err == nil && (known == nil || e.carries(s.Record.ID)) {
 			continue // It is another history's, or its run is still trying.
 		}
 		var log *shipment
 		if err == nil && e.fleet != nil {
-			log, err = e.resumeShipment(e.life, e.setup.Logs, &v.Record.Run, redact.Steps(j, nil))
+			log, err = e.resumeShipment(e.life, e.setup.Logs, &s.Record.Run, redact.Steps(j, nil))
 		}
 		if err == nil {
-			err = e.record(j, v, log, true)
+			err = e.record(j, s, log, true)
 		}
 		if err == nil {
 			err = os.Remove(path)

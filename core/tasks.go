@@ -53,7 +53,8 @@ func (r *rest) left(file *config.File) time.Duration {
 	return time.Until(r.until)
 }
 
-func (e *Engine) folder(j *job.Job) *taskFolder {
+// inboxOf returns a job's inbox, which is known to the engine from then on.
+func (e *Engine) inboxOf(j *job.Job) *taskFolder {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	f := e.inboxes[j.Inbox]
@@ -80,7 +81,7 @@ func (e *Engine) watchInboxes() {
 		if j.Inbox == "" || !e.serving() || !e.place.Takes(j) {
 			continue
 		}
-		f := e.folder(j)
+		f := e.inboxOf(j)
 		// It is watched all the same: its drive may be mounted later.
 		if err := f.Prepare(); err != nil {
 			e.log.WithError(err).WithField("job", j.Name).Error("Cannot open the inbox")

@@ -18,7 +18,7 @@ func (e *Engine) taskEnded(file *config.File, r *store.Record) {
 		return
 	}
 	if j := file.Lookup(r.Job); j != nil && j.Inbox != "" {
-		e.folder(j)
+		e.inboxOf(j) // Without a daemon, the loop below would not know it.
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -17,7 +17,7 @@ func (e *Engine) takeTask(start queue.Start) bool {
 	j := start.Job
 	if start.Trigger == job.TriggerResume && start.Task != "" && j.Inbox != "" {
 		// The conversation has the task, so the run can do without its file.
-		if err := e.folder(j).Reclaim(start.Task, start.Parent, start.ID); err != nil {
+		if err := e.inboxOf(j).Reclaim(start.Task, start.Parent, start.ID); err != nil {
 			e.log.WithError(err).WithField("run", start.ID).Warn("The task stays in failed")
 		}
 	}
@@ -26,7 +26,7 @@ func (e *Engine) takeTask(start queue.Start) bool {
 	}
 	task, err := inbox.Task{}, inbox.ErrGone
 	if j.Inbox != "" {
-		task, err = e.folder(j).Claim(start.Task, start.ID)
+		task, err = e.inboxOf(j).Claim(start.Task, start.ID)
 	}
 	if err == nil {
 		start.Prompt, err = readTask(j, task)

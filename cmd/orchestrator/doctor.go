@@ -29,7 +29,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		}
 		report.Add(doctor.Service(ctx, status.Config, status.StateDir)...)
-		if err := show(a, report, func() { a.showFindings(report) }); err != nil || report.OK {
+		if err := show(a, report, func() { a.printFindings(report) }); err != nil || report.OK {
 			return err
 		}
 		return exit(exitFailed)
@@ -38,7 +38,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) showFindings(report *doctor.Report) {
+func (a *app) printFindings(report *doctor.Report) {
 	width := 0
 	for _, f := range report.Findings {
 		width = min(max(width, len(f.Subject)), 24)

@@ -31,8 +31,8 @@ func usagef(format string, args ...any) error {
 	return report.Refusal(core.ErrInvalid, format, args...)
 }
 
-// explain is the one place that turns an error into a message and an exit code.
-func (a *app) explain(err error) int {
+// exitCode is the one place that turns an error into a message and an exit code.
+func (a *app) exitCode(err error) int {
 	if err == nil {
 		return 0
 	}

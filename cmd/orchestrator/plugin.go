@@ -119,7 +119,7 @@ func (a *app) listPlugins(s *setup.Setup, only string) error {
 		for _, p := range list {
 			for _, action := range p.Actions {
 				if only != "" {
-					a.showAction(p.Name, action)
+					a.printAction(p.Name, action)
 				} else {
 					rows = append(rows, screen.Cells(p.Name+"."+action.Name, string(action.Phase), action.Doc))
 				}
@@ -137,7 +137,7 @@ func (a *app) listPlugins(s *setup.Setup, only string) error {
 	}), failed)
 }
 
-func (a *app) showAction(plugin string, action job.Action) {
+func (a *app) printAction(plugin string, action job.Action) {
 	a.out.Say(screen.Bold, "%s.%s (%s)", plugin, action.Name, action.Phase)
 	a.out.Indent(screen.Plain, "  ", action.Doc)
 	if action.Requires != "" {

@@ -78,7 +78,7 @@ func (a *app) tryAction(ctx context.Context, s *setup.Setup, use string, options
 	if err != nil {
 		return err
 	}
-	return errors.Join(show(a, t, func() { a.showTrial(use, t) }), exitFor(&job.Run{Verdict: t.Verdict}))
+	return errors.Join(show(a, t, func() { a.printTrial(use, t) }), exitFor(&job.Run{Verdict: t.Verdict}))
 }
 
 func findAction(s *setup.Setup, use string) (plugin string, action job.Action, err error) {
@@ -134,7 +134,7 @@ func trialFile(s *setup.Setup, use string, phase job.Phase, options []string) (*
 	return file, err
 }
 
-func (a *app) showTrial(use string, t runner.Trial) {
+func (a *app) printTrial(use string, t runner.Trial) {
 	a.err.Indent(screen.Dim, "", t.Log)
 	mark, style := screen.Mark(t.Verdict)
 	a.out.Say(style, "%s %s %s", mark, use, t.Label())

@@ -42,7 +42,7 @@ func (a *app) attend(ctx context.Context, start func(context.Context, *api.Clien
 	if daemon, err := client.Daemon(ctx); err == nil && daemon != nil && daemon.ConfigError != "" {
 		a.err.Indent(screen.Yellow, "", daemon.ConfigError, "The file is broken, so this runs the job as it last was good.")
 	}
-	interrupted, release := a.attention(ctx)
+	interrupted, release := a.untilCanceled(ctx)
 	defer release()
 	run, err := start(ctx, client)
 	if err != nil {

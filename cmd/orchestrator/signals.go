@@ -11,10 +11,10 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, append(hangUp(), os.Interrupt, syscall.SIGTERM)...)
 }
 
-// attention ends when the person wants the run stopped. A daemon's run outlasts
-// the terminal. One in this process goes down the ladder when the terminal
+// untilCanceled ends when the person wants the run stopped. A daemon's run outlasts
+// the terminal. One in this process is stopped when the terminal
 // closes, and goes on when the reader of a pipe leaves.
-func (a *app) attention(ctx context.Context) (context.Context, context.CancelFunc) {
+func (a *app) untilCanceled(ctx context.Context) (context.Context, context.CancelFunc) {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if a.engine != nil {
 		signals = append(signals, hangUp()...)

@@ -19,11 +19,11 @@ func (a *app) whyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(a, why, func() { writeWhy(a.out, why) })
+		return show(a, why, func() { printWhy(a.out, why) })
 	})
 }
 
-func writeWhy(s *screen.Screen, w *report.Why) {
+func printWhy(s *screen.Screen, w *report.Why) {
 	if w.Run == nil {
 		s.Say(screen.Bold, "%s has no run on record", w.Job)
 	} else {

@@ -104,8 +104,8 @@ func unanswered(ctx context.Context, err error) error {
 	return report.Refusal(control.ErrDown, "the daemon stopped answering: %v", err)
 }
 
-// Path fills a path's %s with a job's name or a run's id.
-func Path(format, name string) string { return fmt.Sprintf(format, url.PathEscape(name)) }
+// pathTo fills a path's %s with a job's name or a run's id.
+func pathTo(format, name string) string { return fmt.Sprintf(format, url.PathEscape(name)) }
 
 // Daemon returns the daemon, or nil if the engine does not serve.
 func (c *Client) Daemon(ctx context.Context) (*report.Daemon, error) {
@@ -117,12 +117,12 @@ func (c *Client) Stop(ctx context.Context, now bool) (*report.Daemon, error) {
 	return Call[*report.Daemon](ctx, c, "POST", "/stop", url.Values{"now": {strconv.FormatBool(now)}}, "")
 }
 
-// Status is report.Reader's.
+// Status calls report.Reader.Status.
 func (c *Client) Status(ctx context.Context) (*report.Status, error) {
 	return Call[*report.Status](ctx, c, "GET", "/status", nil, "")
 }
 
-// Cost is report.Reader's.
+// Cost calls report.Reader.Cost.
 func (c *Client) Cost(ctx context.Context, days int, rows bool) (*report.Cost, error) {
 	return Call[*report.Cost](ctx, c, "GET", "/cost", url.Values{"days": {strconv.Itoa(days)}, "rows": {strconv.FormatBool(rows)}}, "")
 }
@@ -134,33 +134,33 @@ func (c *Client) SetPaused(ctx context.Context, jobName string, paused bool) err
 		path = "/pause"
 	}
 	if jobName != "" {
-		path = Path("/jobs/%s", jobName) + path
+		path = pathTo("/jobs/%s", jobName) + path
 	}
 	_, err := Call[struct{}](ctx, c, "POST", path, nil, "")
 	return err
 }
 
-// Job is report.Reader's.
+// Job calls report.Reader.Job.
 func (c *Client) Job(ctx context.Context, name string) (report.JobStatus, error) {
-	return Call[report.JobStatus](ctx, c, "GET", Path("/jobs/%s", name), nil, "")
+	return Call[report.JobStatus](ctx, c, "GET", pathTo("/jobs/%s", name), nil, "")
 }
 
-// Start is core.Engine's.
+// Start calls core.Engine.Start.
 func (c *Client) Start(ctx context.Context, jobName string) (*job.Run, error) {
-	return Call[*job.Run](ctx, c, "POST", Path("/jobs/%s/run", jobName), nil, "")
+	return Call[*job.Run](ctx, c, "POST", pathTo("/jobs/%s/run", jobName), nil, "")
 }
 
-// Submit is core.Engine's, without a key.
+// Submit calls core.Engine.Submit, without a key.
 func (c *Client) Submit(ctx context.Context, jobName, input string) (*job.Run, error) {
-	return Call[*job.Run](ctx, c, "POST", Path("/jobs/%s/submit", jobName), nil, input)
+	return Call[*job.Run](ctx, c, "POST", pathTo("/jobs/%s/submit", jobName), nil, input)
 }
 
-// Drop is core.Engine's.
+// Drop calls core.Engine.Drop.
 func (c *Client) Drop(ctx context.Context, jobName, name, task string) (Task, error) {
-	return Call[Task](ctx, c, "POST", Path("/jobs/%s/tasks", jobName), url.Values{"name": {name}}, task)
+	return Call[Task](ctx, c, "POST", pathTo("/jobs/%s/tasks", jobName), url.Values{"name": {name}}, task)
 }
 
-// History is report.Reader's, and fetches as many pages as the limit takes.
+// History calls report.Reader.History, and fetches as many pages as the limit takes.
 func (c *Client) History(ctx context.Context, q report.Query) (runs job.List[*job.Run], err error) {
 	for {
 		page, err := Call[[]*job.Run](ctx, c, "GET", "/runs", url.Values{
@@ -175,30 +175,30 @@ func (c *Client) History(ctx context.Context, q report.Query) (runs job.List[*jo
 
 // Run returns a run, having waited up to wait for its verdict.
 func (c *Client) Run(ctx context.Context, ref string, wait time.Duration) (*job.Run, error) {
-	return Call[*job.Run](ctx, c, "GET", Path("/runs/%s", ref), url.Values{"wait_ms": {strconv.FormatInt(wait.Milliseconds(), 10)}}, "")
+	return Call[*job.Run](ctx, c, "GET", pathTo("/runs/%s", ref), url.Values{"wait_ms": {strconv.FormatInt(wait.Milliseconds(), 10)}}, "")
 }
 
-// Started is report.Reader's.
+// Started calls report.Reader.Started.
 func (c *Client) Started(ctx context.Context, ref string) (*job.Run, error) {
-	return Call[*job.Run](ctx, c, "GET", Path("/runs/%s", ref), url.Values{"started": {"true"}}, "")
+	return Call[*job.Run](ctx, c, "GET", pathTo("/runs/%s", ref), url.Values{"started": {"true"}}, "")
 }
 
-// Cancel is core.Engine's.
+// Cancel calls core.Engine.Cancel.
 func (c *Client) Cancel(ctx context.Context, ref string) ([]*job.Run, error) {
-	return Call[[]*job.Run](ctx, c, "POST", Path("/runs/%s/cancel", ref), nil, "")
+	return Call[[]*job.Run](ctx, c, "POST", pathTo("/runs/%s/cancel", ref), nil, "")
 }
 
-// Resume is core.Engine's.
+// Resume calls core.Engine.Resume.
 func (c *Client) Resume(ctx context.Context, ref, message string) (*job.Run, error) {
-	return Call[*job.Run](ctx, c, "POST", Path("/runs/%s/resume", ref), nil, message)
+	return Call[*job.Run](ctx, c, "POST", pathTo("/runs/%s/resume", ref), nil, message)
 }
 
-// Why is report.Reader's.
+// Why calls report.Reader.Why.
 func (c *Client) Why(ctx context.Context, ref string) (*report.Why, error) {
-	return Call[*report.Why](ctx, c, "GET", Path("/runs/%s/why", ref), nil, "")
+	return Call[*report.Why](ctx, c, "GET", pathTo("/runs/%s/why", ref), nil, "")
 }
 
-// Doctor is core.Engine's.
+// Doctor calls core.Engine.Doctor.
 func (c *Client) Doctor(ctx context.Context, live bool) (*doctor.Report, error) {
 	return Call[*doctor.Report](ctx, c, "POST", "/doctor", url.Values{"live": {strconv.FormatBool(live)}}, "")
 }

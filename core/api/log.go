@@ -49,9 +49,9 @@ func (h handlers) rawLog(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(chunk.Data) // The client has gone.
 }
 
-// Log is report.Reader's.
+// Log calls report.Reader.Log.
 func (c *Client) Log(ctx context.Context, runID string, offset int64) (chunk runlog.Chunk, err error) {
-	response, err := c.send(ctx, "GET", Path("/runs/%s/log/raw", runID), url.Values{"offset": {strconv.FormatInt(offset, 10)}}, "")
+	response, err := c.send(ctx, "GET", pathTo("/runs/%s/log/raw", runID), url.Values{"offset": {strconv.FormatInt(offset, 10)}}, "")
 	if err != nil {
 		return chunk, err
 	}

@@ -84,7 +84,7 @@ type Fit int
 // The answers, from best to worst.
 const (
 	Fits Fit = iota
-	// Later means that it may fit once running jobs have settled.
+	// Later means that it may fit once the runs under way have settled.
 	Later
 	// Spent means that it cannot fit before the cap resets.
 	Spent

@@ -26,9 +26,9 @@ var allowed = strings.Fields(`
 
 // The variables that every process of a run gets.
 const (
-	JobVariable  = "ORCHESTRATOR_JOB"
-	RunVariable  = "ORCHESTRATOR_RUN"
-	SlotVariable = "ORCHESTRATOR_SLOT"
+	jobVariable  = "ORCHESTRATOR_JOB"
+	runVariable  = "ORCHESTRATOR_RUN"
+	slotVariable = "ORCHESTRATOR_SLOT"
 )
 
 // Source is the daemon's environment and secrets.
@@ -51,7 +51,7 @@ func New(own []string, secrets *secret.Store, pool *process.Pool) *Source {
 	// A daemon that a job started must not pass that job's marks on.
 	s.Inherited = slices.DeleteFunc(slices.Clone(claude.WithoutCredentials(own)), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return name == JobVariable || name == RunVariable || name == SlotVariable
+		return name == jobVariable || name == runVariable || name == slotVariable
 	})
 	for _, variable := range own {
 		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
@@ -72,5 +72,5 @@ func (s *Source) Base(j *job.Job) []string {
 
 // Marks are the variables that tell a process which run it belongs to.
 func Marks(r *job.Run, zone *time.Location) []string {
-	return []string{JobVariable + "=" + r.Job, RunVariable + "=" + r.ID, SlotVariable + "=" + r.Slot.In(zone).Format(time.RFC3339)}
+	return []string{jobVariable + "=" + r.Job, runVariable + "=" + r.ID, slotVariable + "=" + r.Slot.In(zone).Format(time.RFC3339)}
 }

@@ -97,17 +97,17 @@ func (v Verdict) Label() string {
 
 // Err wraps the verdict so that whoever stops a run can give it as the cause of
 // the context: the child's exit code does not say why it was stopped.
-func (v Verdict) Err() error { return &StopError{v} }
+func (v Verdict) Err() error { return &stopError{v} }
 
-// StopError carries the verdict of whoever stopped a run.
-type StopError struct{ Verdict Verdict }
+// stopError carries the verdict of whoever stopped a run.
+type stopError struct{ Verdict Verdict }
 
-func (e *StopError) Error() string { return e.Verdict.Label() + ": " + e.Verdict.Message }
+func (e *stopError) Error() string { return e.Verdict.Label() + ": " + e.Verdict.Message }
 
 // Stopped returns the verdict that ended ctx. A context that was ended
 // without one, as by an embedding program, gives an interruption.
 func Stopped(ctx context.Context) Verdict {
-	if stop, ok := errors.AsType[*StopError](context.Cause(ctx)); ok {
+	if stop, ok := errors.AsType[*stopError](context.Cause(ctx)); ok {
 		return stop.Verdict
 	}
 	return Fail(ReasonInterrupted, "The run was stopped because orchestrator was told to stop.").

@@ -14,13 +14,14 @@ type obstacle struct {
 	// Verdict is what the run gets if it does not wait.
 	job.Verdict
 	wait bool
-	// brief means that it passes when some running job ends.
+	// brief means that it passes when a run under way ends.
 	brief bool
 	// until is when it passes, if that is known.
 	until time.Time
 }
 
-func turn(format string, args ...any) *obstacle {
+// waitsTurn is an obstacle that passes when a run under way ends.
+func waitsTurn(format string, args ...any) *obstacle {
 	return &obstacle{Verdict: job.Skip(job.ReasonOverlap, format, args...), wait: true, brief: true}
 }
 
@@ -166,7 +167,7 @@ func (q *Queue) obstacle(j *job.Job, r *store.Record) *obstacle {
 	if j.Overlap == job.OverlapSkip && temper != patient {
 		return &obstacle{Verdict: q.overlapped(j)}
 	}
-	return turn("It is waiting for an earlier run of the job to end.")
+	return waitsTurn("It is waiting for an earlier run of the job to end.")
 }
 
 func (q *Queue) start(j *job.Job, r *store.Record, agents *agentGate) {

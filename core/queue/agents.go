@@ -84,14 +84,14 @@ func (g *agentGate) obstacle(j *job.Job, r *store.Record) *obstacle {
 		return &obstacle{Verdict: job.Fail(job.ReasonStartFailed, "%s", g.unfit).Fix("Free some space, or lower retain_size."), wait: temper == patient}
 	}
 	if g.free <= 0 {
-		return turn("It is waiting for a place: max_agents is %d.", g.file.MaxAgents)
+		return waitsTurn("It is waiting for a place: max_agents is %d.", g.file.MaxAgents)
 	}
 	if o := g.locked(j, needs); o != nil {
 		return o
 	}
 	if fit == budget.Later || g.reserving {
 		g.reserving = g.reserving || account.Job == ""
-		return turn("It is waiting for running agents to settle, so that its budget fits the cap.")
+		return waitsTurn("It is waiting for running agents to settle, so that its budget fits the cap.")
 	}
 	return nil
 }
@@ -99,7 +99,7 @@ func (g *agentGate) obstacle(j *job.Job, r *store.Record) *obstacle {
 func (g *agentGate) locked(j *job.Job, needs Needs) *obstacle {
 	for _, other := range g.running {
 		if j.Agent.KeepSession && other.Job == j.Name {
-			return turn("It is waiting for run %s, which has the job's conversation.", other.ID)
+			return waitsTurn("It is waiting for run %s, which has the job's conversation.", other.ID)
 		}
 		if other.Machine != g.place.Machine {
 			continue
@@ -108,9 +108,9 @@ func (g *agentGate) locked(j *job.Job, needs Needs) *obstacle {
 			for _, wanted := range locks(needs) {
 				switch {
 				case held == loginLock && wanted == loginLock:
-					return turn("It is waiting for %s, which uses the same stored login.", other.Job)
+					return waitsTurn("It is waiting for %s, which uses the same stored login.", other.Job)
 				case within(held, wanted) || within(wanted, held):
-					return turn("It is waiting for %s, which may edit the same folder.", other.Job)
+					return waitsTurn("It is waiting for %s, which may edit the same folder.", other.Job)
 				}
 			}
 		}

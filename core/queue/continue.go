@@ -16,13 +16,13 @@ import (
 // more than one run may.
 func (q *Queue) continuation(j *job.Job, r *store.Record) *store.Record {
 	origin, spent := cmp.Or(r.Origin, r.Trigger), r.Spent+r.Cost
-	cut := r.Reason == job.ReasonWindow || r.Reason == job.ReasonUsageLimit || holds(r.Reason) && temperOf(origin) == patient
+	cut := r.Reason == job.ReasonWindow || r.Reason == job.ReasonUsageLimit || credentialsFault(r.Reason) && temperOf(origin) == patient
 	if j == nil || j.Agent == nil {
 		return nil
 	}
 	// Without a daemon nothing would start a person's run until some later day.
 	if !cut || Attended(r.Trigger) && !q.Serving {
-		if holds(r.Reason) && r.Turns > 0 {
+		if credentialsFault(r.Reason) && r.Turns > 0 {
 			offerResume(r, r.Remedy)
 		}
 		return nil

@@ -19,8 +19,8 @@ const (
 	longestLimit = 8 * 24 * time.Hour
 )
 
-// holds reports whether a reason is the credential's fault and not the job's.
-func holds(reason job.Reason) bool {
+// credentialsFault reports whether a run failed for its credential, and not for its job.
+func credentialsFault(reason job.Reason) bool {
 	return reason == job.ReasonAuth || reason == job.ReasonNoCredit || reason == job.ReasonUsageLimit
 }
 
@@ -69,7 +69,7 @@ func (g *agentGate) held(j *job.Job, r *store.Record, needs Needs) *obstacle {
 	switch {
 	case hold == nil:
 	case slices.ContainsFunc(g.running, func(other *store.Record) bool { return other.ID == hold.Probe }):
-		return turn("It is waiting for run %s to show whether the credential works again.", hold.Probe)
+		return waitsTurn("It is waiting for run %s to show whether the credential works again.", hold.Probe)
 	case !now.Before(hold.Until) || hold.Until.Sub(now) > longestLimit+time.Hour:
 		// The second is a hold that was placed while the clock was far ahead.
 	case hold.Reason == job.ReasonUsageLimit:
@@ -125,7 +125,7 @@ func (q *Queue) judgeCredential(r *store.Record, v job.Verdict, resetsAt time.Ti
 	c, now := q.credential(r.Credential), q.tx.Now
 	before := c.Hold
 	switch {
-	case holds(r.Reason):
+	case credentialsFault(r.Reason):
 		c.Hold = &store.Hold{Verdict: v, Since: now, Until: now.Add(probeEvery), Job: r.Job, Machine: r.Machine, Fingerprint: r.Fingerprint}
 		if r.Reason == job.ReasonUsageLimit {
 			if c.Hold.Until = now.Add(limitOutlasted); resetsAt.After(now) && resetsAt.Sub(now) < longestLimit {

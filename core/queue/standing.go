@@ -82,7 +82,7 @@ func (q *Queue) fail(r *store.Record, j *job.Job, s *store.Standing) {
 		q.lead(r, job.OnFailure)
 	}
 	// The credential's hold has alerted, and the job is not to blame.
-	if holds(r.Reason) {
+	if credentialsFault(r.Reason) {
 		return
 	}
 	if s.StreakReason != r.Reason {

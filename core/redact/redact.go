@@ -43,7 +43,7 @@ var harmless = sync.OnceValue(func() *regexp.Regexp {
 type Names map[string]string
 
 // Steps names a job's command steps by their places, as in after[2], and any
-// others that the run has by their digests. Either may be nil.
+// others that the run has by their digests. j and r may be nil.
 func Steps(j *job.Job, r *job.Run) Names {
 	names := Names{}
 	add := func(phase job.Phase, steps []job.Step) {

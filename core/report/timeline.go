@@ -41,14 +41,14 @@ type Lane struct {
 
 // Timeline returns the last day, with a lane for each of the named jobs.
 func (r *Reader) Timeline(ctx context.Context, jobs []string) (*Timeline, error) {
-	a := &Timeline{Lanes: map[string]Lane{}, Days: make([]Day, 30)}
-	return a, r.Store.Read(ctx, func(tx *store.Tx) error {
+	t := &Timeline{Lanes: map[string]Lane{}, Days: make([]Day, 30)}
+	return t, r.Store.Read(ctx, func(tx *store.Tx) error {
 		since, counted, left := tx.Now.Add(-24*time.Hour), 0, maxPoints
-		a.Verdicts = tx.Verdicts(since, maxTallied)
-		for _, n := range a.Verdicts {
+		t.Verdicts = tx.Verdicts(since, maxTallied)
+		for _, n := range t.Verdicts {
 			counted += n
 		}
-		a.Partial = counted == maxTallied
+		t.Partial = counted == maxTallied
 		for i, name := range jobs {
 			// Each later job is left enough for a run in every half hour.
 			share := max(left-50*(len(jobs)-i-1), 50)
@@ -61,14 +61,14 @@ func (r *Reader) Timeline(ctx context.Context, jobs []string) (*Timeline, error)
 					}
 				}
 			}
-			a.Lanes[name] = lane
+			t.Lanes[name] = lane
 		}
 		y, m, d := tx.Now.In(r.File.Zone).Date()
-		first := time.Date(y, m, d+1-len(a.Days), 0, 0, 0, 0, time.UTC)
+		first := time.Date(y, m, d+1-len(t.Days), 0, 0, 0, 0, time.UTC)
 		spent := tx.DailySpend(first.Format(time.DateOnly))
-		for i := range a.Days {
+		for i := range t.Days {
 			date := first.AddDate(0, 0, i)
-			a.Days[i] = Day{date, spent[date.Format(time.DateOnly)]}
+			t.Days[i] = Day{date, spent[date.Format(time.DateOnly)]}
 		}
 		return nil
 	})

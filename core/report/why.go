@@ -22,7 +22,7 @@ type Why struct {
 	// Findings explain the run, and go beyond its own message and remedy.
 	Findings job.List[Finding] `json:"findings"`
 	// Activity is counted for an agent that ran out of turns, money or time.
-	Activity *Effort `json:"activity"`
+	Activity *Activity `json:"activity"`
 	// LastSuccess is the last success before a failed run, and Changes how the two differ.
 	LastSuccess *Last            `json:"last_success"`
 	Changes     job.List[Change] `json:"changes"`

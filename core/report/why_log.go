@@ -21,8 +21,8 @@ const (
 	lastLines, lastBytes = 8, 32 << 10
 )
 
-// Effort is what an agent did with its turns.
-type Effort struct {
+// Activity is what an agent did with its turns.
+type Activity struct {
 	Calls int `json:"calls"`
 	// Repeated counts the calls that had been made before, with no file edited since.
 	Repeated int `json:"repeated"`
@@ -46,7 +46,7 @@ type Effort struct {
 // Advice is what to do about a run that reached a limit.
 type Advice string
 
-// The conclusions that an Effort leads to.
+// The conclusions that an Activity leads to.
 const (
 	AdviceRaise  Advice = "raise_limit"
 	AdviceNarrow Advice = "narrow_task"
@@ -108,9 +108,9 @@ func lastWords(entries []job.Entry) []Finding {
 	return []Finding{{Title: "The last that it printed", Message: strings.Join(lines, "\n")}}
 }
 
-func count(entries []job.Entry) *Effort {
+func count(entries []job.Entry) *Activity {
 	type seen struct{ edits, repeats int }
-	a, calls, edits, last := &Effort{}, map[string]*seen{}, 0, ""
+	a, calls, edits, last := &Activity{}, map[string]*seen{}, 0, ""
 	for _, e := range entries {
 		switch e.Kind {
 		case job.EntryTool:
@@ -159,7 +159,7 @@ func sameCall(e job.Entry) string {
 }
 
 // conclude says whether more of the limit would have helped.
-func (a *Effort) conclude(run *job.Run, j *job.Job, limit string) Finding {
+func (a *Activity) conclude(run *job.Run, j *job.Job, limit string) Finding {
 	f := Finding{Message: fmt.Sprintf("Of %s, %d repeated an earlier one, %d failed and %d met a denial. The API was asked again %s.",
 		text.Count(a.Calls, "tool call"), a.Repeated, a.Failed, a.Denied, text.Count(a.Retries, "time"))}
 	if a.Partial {

@@ -26,7 +26,7 @@ func (tx *Tx) Imported(source, part string) (through int64) {
 	return through
 }
 
-// SetImported notes it.
+// SetImported saves what Imported returns.
 func (tx *Tx) SetImported(source, part string, through int64) {
 	tx.exec("INSERT INTO imports (name, through) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET through = excluded.through", source+" "+part, through)
 }
@@ -84,7 +84,7 @@ func (tx *Tx) charges() (all []charge) {
 	return all
 }
 
-// Books reads them.
+// Books reads this history's books, for another to Merge.
 func (tx *Tx) Books() *Books {
 	b := &Books{
 		Source: tx.HistoryID(), Jobs: map[string]*JobBook{}, marks: map[string]int64{},

@@ -15,7 +15,7 @@ import (
 type Dialect struct {
 	// Name is goose's for the database.
 	Name string
-	// Types spells the words in braces in the migrations, as old and new in turn.
+	// Types has pairs for strings.NewReplacer: a word in braces in the migrations, and its SQL.
 	Types []string
 	// Begin opens a write transaction that excludes every other writer.
 	Begin string
