@@ -13,7 +13,6 @@ import (
 	"example.com/orchestrator/core/explain"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/queue"
-	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/core/schedule"
 	"example.com/orchestrator/core/setup"
 	"example.com/orchestrator/core/text"
@@ -37,7 +36,7 @@ func (a *app) explainCommand() *cobra.Command {
 	})
 }
 
-// pinnedBilling is that of the job's latest run that had one, if there is a history.
+// pinnedBilling is the billing that the job's runs have pinned, if there is a history.
 func (a *app) pinnedBilling(ctx context.Context, s *setup.Setup, j *job.Job) (job.Billing, error) {
 	if j.Agent == nil || !s.HasHistory() {
 		return "", nil
@@ -46,13 +45,8 @@ func (a *app) pinnedBilling(ctx context.Context, s *setup.Setup, j *job.Job) (jo
 	if err != nil {
 		return "", err
 	}
-	runs, _ := client.History(ctx, report.Query{Job: j.Name, Limit: report.MaxPage}) // A daemon may not know the job yet.
-	for _, run := range runs {
-		if run.Billing != "" {
-			return run.Billing, nil
-		}
-	}
-	return "", nil
+	status, _ := client.Job(ctx, j.Name) // A daemon may not know the job yet.
+	return status.Billing, nil
 }
 
 func printExplanation(out *screen.Screen, e *explain.Explanation, window job.Window, zone *time.Location) {

@@ -66,6 +66,8 @@ type JobStatus struct {
 	// Recent has a letter for each of its last verdicts, oldest first: Succeeded,
 	// Nothing to do, Failed, sKipped, Canceled.
 	Recent string `json:"recent"`
+	// Billing is the way to pay that its runs have pinned, if they have.
+	Billing job.Billing `json:"billing,omitempty"`
 }
 
 // Last is a job's latest verdict.
@@ -118,7 +120,10 @@ func (r *Reader) Job(ctx context.Context, name string) (s JobStatus, err error) 
 }
 
 func (r *Reader) jobStatus(tx *store.Tx, j *job.Job, cursor store.Cursor, standing store.Standing, live []*store.Record) JobStatus {
-	s := JobStatus{Name: j.Name, Kind: j.Kind(), Schedule: j.Schedules, Inbox: j.Inbox, Follows: j.Follows.Job, Enabled: j.Enabled, Recent: standing.Recent}
+	s := JobStatus{
+		Name: j.Name, Kind: j.Kind(), Schedule: j.Schedules, Inbox: j.Inbox, Follows: j.Follows.Job, Enabled: j.Enabled,
+		Recent: standing.Recent, Billing: standing.Billing,
+	}
 	if rhythm := queue.Rhythm(j); rhythm != "" {
 		if s.Anchor = tx.Now.Truncate(time.Second); cursor.Schedule == rhythm {
 			s.Anchor = cursor.Anchor
