@@ -144,6 +144,8 @@ func TestEveryServiceStopsWithItsContext(t *testing.T) {
 	receive(t, func(_ http.ResponseWriter, req *http.Request) {
 		(<-stop)()
 		<-req.Context().Done()
+		// Returning would answer 200, which a client that is still closing its TLS can read.
+		panic(http.ErrAbortHandler)
 	})
 	for _, s := range services {
 		h := sdktest.New(t, Plugin())
