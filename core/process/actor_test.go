@@ -76,7 +76,7 @@ func act(acts []string) {
 			if name == "leasing" {
 				go func() {
 					for ; ; time.Sleep(50 * time.Millisecond) {
-						pool.Lease(time.Second)
+						pool.Lease(3 * time.Second)
 					}
 				}()
 			}

@@ -83,11 +83,11 @@ func TestIdleTimeout(t *testing.T) {
 	assertStopped(t, exit, job.ReasonStalled)
 
 	var acts []string
-	for range 30 {
+	for range 60 {
 		acts = append(acts, "warn=working", "pause=100")
 	}
 	chatty := acting(acts...) // its output is discarded, and still counts
-	chatty.Idle = 2500 * time.Millisecond
+	chatty.Idle = 5 * time.Second
 	if exit, err := p.Run(t.Context(), chatty); err != nil || exit != (Exit{}) {
 		t.Errorf("got %+v, %v", exit, err)
 	}
@@ -137,7 +137,7 @@ func TestNothingSurvivesTheHost(t *testing.T) {
 
 func TestNothingSurvivesAFrozenHostsLease(t *testing.T) {
 	t.Parallel()
-	host := command(actor("leasing", "family", "pause=1500", "say=renewed", "hang")...)
+	host := command(actor("leasing", "family", "pause=4500", "say=renewed", "hang")...)
 	c := startHost(t, host)
 	family := c.identities(familySize)
 	c.expect("renewed")

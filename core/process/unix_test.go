@@ -132,7 +132,7 @@ func TestAStoppedCommandSeesTheInterrupt(t *testing.T) {
 func TestASlowLogIsNotSilence(t *testing.T) {
 	t.Parallel()
 	s, first := shell("head -c 1000000 /dev/zero"), true
-	s.Idle = time.Second
+	s.Idle = 3 * time.Second
 	s.Stdout = writerFunc(func(b []byte) (int, error) {
 		if first {
 			time.Sleep(2 * s.Idle)

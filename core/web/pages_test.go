@@ -41,13 +41,20 @@ func TestOverview(t *testing.T) {
 	if len(jobs) != 45 || len(slices.Compact(slices.Sorted(slices.Values(jobs)))) != 45 || slices.Index(jobs, "bump-deps") > 15 {
 		t.Errorf("the pages list %q", jobs)
 	}
-	failed := 0
-	for _, r := range s.history(report.Query{Status: job.Failed, Limit: 1000}) {
-		if time.Since(*r.EndedAt) < 24*time.Hour {
-			failed++
+	failures := func() (n int) {
+		for _, r := range s.history(report.Query{Status: job.Failed, Limit: 1000}) {
+			if time.Since(*r.EndedAt) < 24*time.Hour {
+				n++
+			}
 		}
+		return n
 	}
-	contains(t, s.get("/"), "things need you", "bump-deps failed: permission_denied", "<code>orchestrator resume ", fmt.Sprintf(">%d failed<", failed), "Subscription, 7-day")
+	// A failure may turn a day old while the page is made.
+	failed, page := failures(), s.get("/")
+	for now := failures(); now != failed; now = failures() {
+		failed, page = now, s.get("/")
+	}
+	contains(t, page, "things need you", "bump-deps failed: permission_denied", "<code>orchestrator resume ", fmt.Sprintf(">%d failed<", failed), "Subscription, 7-day")
 	contains(t, s.get("/?q=BACKUP-2&page=99"), `id="job-backup-2"`)
 	contains(t, s.get("/?q=zzz"), "No job has")
 }
