@@ -24,10 +24,11 @@ const (
 	envOAuth   = "CLAUDE_CODE_OAUTH_"
 	envKeyFile = "CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR"
 
-	secretToken = "claude-token"
+	// TokenSecret names the secret that holds a subscription's one-year token.
+	TokenSecret = "claude-token"
 	secretKey   = "anthropic-api-key"
 
-	howToSubscribe = "run claude setup-token and store the token with: orchestrator secret set " + secretToken
+	howToSubscribe = "run claude setup-token and store the token with: orchestrator secret set " + TokenSecret
 	howToSetKey    = "store an API key with: orchestrator secret set " + secretKey
 )
 
@@ -66,7 +67,7 @@ func ResolveCredential(want job.Billing, env []string, secret func(name string) 
 		secret = func(string) (string, bool) { return "", false }
 	}
 	if want == "" || want == job.BillingSubscription {
-		if c, ok := single(job.BillingSubscription, envToken, secretToken, env, secret); ok {
+		if c, ok := single(job.BillingSubscription, envToken, TokenSecret, env, secret); ok {
 			return c, nil
 		}
 		if c, ok := storedLogin(env); ok {
@@ -178,7 +179,7 @@ func payers() []string {
 func CredentialPaths(env []string) []string {
 	var paths []string
 	dirs := []string{configDir(env)}
-	if h := home(env); h != "" {
+	if h := Home(env); h != "" {
 		dirs = append(dirs, filepath.Join(h, ".claude"))
 		paths = append(paths, filepath.Join(h, ".claude.json"), filepath.Join(h, ".claude.json.backup"))
 	}
@@ -193,7 +194,8 @@ func CredentialPaths(env []string) []string {
 	return paths
 }
 
-func home(env []string) string {
+// Home is the folder that the CLI takes "~" for.
+func Home(env []string) string {
 	if runtime.GOOS == "windows" {
 		return process.Getenv(env, "USERPROFILE")
 	}
@@ -205,7 +207,7 @@ func configDir(env []string) string {
 	if dir := process.Getenv(env, "CLAUDE_CONFIG_DIR"); dir != "" {
 		return dir
 	}
-	if h := home(env); h != "" {
+	if h := Home(env); h != "" {
 		return filepath.Join(h, ".claude")
 	}
 	return ""

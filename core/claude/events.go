@@ -58,7 +58,7 @@ func (a *attempt) readStderr(line []byte) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	fmt.Fprintln(&a.stderr, said)
+	fmt.Fprintln(a.stderr, said)
 	a.log(job.Entry{Kind: job.EntryOutput, Text: said})
 }
 

@@ -78,7 +78,7 @@ func locate(configured string, env []string) (string, error) {
 // installed lists where installers put the CLI. A service's PATH seldom has these.
 func installed(env []string) []string {
 	var paths []string
-	if h := home(env); h != "" {
+	if h := Home(env); h != "" {
 		for _, dir := range []string{".local/bin", ".claude/local", ".npm-global/bin", ".volta/bin", ".bun/bin"} {
 			paths = append(paths, filepath.Join(h, dir, "claude"))
 		}
@@ -112,10 +112,10 @@ func native(path string) (string, error) {
 func askVersion(ctx context.Context, pool *process.Pool, path string, env []string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	var stdout, stderr tail
+	stdout, stderr := text.NewTail(maxKept), text.NewTail(maxKept)
 	_, err := pool.Run(ctx, process.Spec{
 		Command: job.Command{Args: []string{path, "--version"}}, Dir: filepath.Dir(path),
-		Env: WithoutCredentials(env), Stdout: &stdout, Stderr: &stderr,
+		Env: WithoutCredentials(env), Stdout: stdout, Stderr: stderr,
 	})
 	if err != nil {
 		return "", fmt.Errorf("Claude Code did not start: %w. Install it again with: %s", err, howToInstall)
@@ -126,7 +126,7 @@ func askVersion(ctx context.Context, pool *process.Pool, path string, env []stri
 		}
 	}
 	return "", fmt.Errorf("%s is not a working Claude Code: --version printed %q. Install it with: %s",
-		path, text.Line(stdout.String()+stderr.String(), 200), howToInstall)
+		path, text.Line(strings.TrimSpace(stdout.String())+strings.TrimSpace(stderr.String()), 200), howToInstall)
 }
 
 func numbers(version string) []int {

@@ -19,12 +19,9 @@ func Servers(path string) ([]string, error) {
 	return names, err
 }
 
-// Home is the folder that the CLI takes "~" for.
-func Home(env []string) string { return home(env) }
-
 // Profile is the file in which the CLI records the folders that the user trusts.
 func Profile(env []string) string {
-	return filepath.Join(cmp.Or(process.Getenv(env, "CLAUDE_CONFIG_DIR"), home(env)), ".claude.json")
+	return filepath.Join(cmp.Or(process.Getenv(env, "CLAUDE_CONFIG_DIR"), Home(env)), ".claude.json")
 }
 
 // Switches is the part of env that changes the CLI's tools or flags, and that

@@ -10,6 +10,9 @@ import (
 // MaxLine is the longest line that the CLI may write. One longer stops the run.
 const MaxLine = 64 << 20
 
+// maxKept is how much of the end of its other output is kept for a message.
+const maxKept = 4 << 10
+
 // lines hands on each whole line that is written to it, and drops one over the limit as it arrives.
 type lines struct {
 	limit   int
@@ -48,58 +51,46 @@ func (l *lines) flush() {
 	l.partial, l.dropping = nil, false
 }
 
-// outbox is the CLI's stdin. Sending never blocks, so a CLI that does not read cannot stop us reading.
-type outbox struct {
+// feed is the CLI's stdin. Sending never blocks, so a CLI that does not read cannot stop us reading.
+type feed struct {
 	mu      sync.Mutex
 	ready   sync.Cond
 	pending bytes.Buffer
 	closed  bool
 }
 
-func newOutbox() *outbox {
-	o := &outbox{}
-	o.ready.L = &o.mu
-	return o
+func newFeed() *feed {
+	f := &feed{}
+	f.ready.L = &f.mu
+	return f
 }
 
-func (o *outbox) send(messages ...object) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+func (f *feed) send(messages ...object) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	for _, m := range messages {
-		if !o.closed {
-			_ = json.NewEncoder(&o.pending).Encode(m) // Our own messages always encode.
+		if !f.closed {
+			_ = json.NewEncoder(&f.pending).Encode(m) // Our own messages always encode.
 		}
 	}
-	o.ready.Signal()
+	f.ready.Signal()
 }
 
-func (o *outbox) close() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.closed = true
-	o.ready.Signal()
+func (f *feed) close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.closed = true
+	f.ready.Signal()
 }
 
-func (o *outbox) Read(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for o.pending.Len() == 0 {
-		if o.closed {
+func (f *feed) Read(p []byte) (int, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for f.pending.Len() == 0 {
+		if f.closed {
 			return 0, io.EOF
 		}
-		o.ready.Wait()
+		f.ready.Wait()
 	}
-	return o.pending.Read(p)
+	return f.pending.Read(p)
 }
-
-// tail keeps the end of what is written to it.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const limit = 4 << 10
-	t.kept = append(t.kept, p[max(0, len(p)-limit):]...)
-	t.kept = t.kept[max(0, len(t.kept)-limit):]
-	return len(p), nil
-}
-
-func (t *tail) String() string { return string(bytes.TrimSpace(t.kept)) }

@@ -8,9 +8,6 @@ import (
 	"example.com/orchestrator/core/job"
 )
 
-// TokenSecret names the secret that holds a subscription's one-year token.
-const TokenSecret = secretToken
-
 // HasCredential reports whether env holds something that pays for Claude.
 func HasCredential(env []string) bool {
 	return slices.ContainsFunc(only(env, credentialNames), func(entry string) bool { return !strings.HasPrefix(entry, envHeaders+"=") })

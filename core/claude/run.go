@@ -11,6 +11,7 @@ import (
 	"example.com/orchestrator/core/claude/rule"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/process"
+	"example.com/orchestrator/core/text"
 )
 
 const (
@@ -57,7 +58,7 @@ type attempt struct {
 	second   bool
 	patience time.Duration
 
-	stdin *outbox
+	stdin *feed
 	// halt begins the ladder, and kill ends the process now.
 	halt, kill func()
 
@@ -88,7 +89,7 @@ type attempt struct {
 	result  *event
 	// cutShort means that the result came after the interrupt.
 	cutShort bool
-	stderr   tail
+	stderr   *text.Tail
 	reported job.Money
 }
 
@@ -102,8 +103,8 @@ type prepared struct {
 
 func newAttempt(r *Request, headroom bool) *attempt {
 	a := &attempt{
-		r: r, headroom: headroom, patience: cmp.Or(r.patience, defaultPatience), stdin: newOutbox(),
-		version: r.CLI.Version, halt: func() {}, kill: func() {},
+		r: r, headroom: headroom, patience: cmp.Or(r.patience, defaultPatience), stdin: newFeed(),
+		stderr: text.NewTail(maxKept), version: r.CLI.Version, halt: func() {}, kill: func() {},
 		meter: meter{model: r.model(), largest: r.Dearest, byModel: map[string]job.Money{}},
 		gate:  gate{flying: map[string]bool{}, input: map[string]int{}},
 		work:  work{calls: map[string]*call{}},

@@ -98,7 +98,7 @@ func (a *attempt) silent(exit process.Exit) job.Verdict {
 		how = "was ended by " + exit.Signal
 	}
 	said := ""
-	if stderr := a.stderr.String(); stderr != "" {
+	if stderr := strings.TrimSpace(a.stderr.String()); stderr != "" {
 		said = " It said: " + sentence(stderr[max(0, len(stderr)-maxQuoted):])
 	}
 	switch {
