@@ -146,7 +146,7 @@ func (l *loader) jobName(at *node, name string) string {
 	return name
 }
 
-func (f *File) leader(j *job.Job) *job.Job { return f.byName[strings.ToLower(j.Follows.Job)] }
+func (f *File) leader(j *job.Job) *job.Job { return f.Lookup(j.Follows.Job) }
 
 // checkCycles walks each chain once: a job follows at most one other.
 func (l *loader) checkCycles() {

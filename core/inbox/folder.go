@@ -54,19 +54,6 @@ type Folder struct {
 	scanErr error
 }
 
-// Open returns the inbox in dir, and makes the folder if it is missing.
-func Open(dir string) (*Folder, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	f := New(dir)
-	if err := f.Prepare(); err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
 // New returns the inbox in dir, an absolute path, without touching the disk.
 func New(dir string) *Folder {
 	return &Folder{

@@ -22,8 +22,8 @@ func must(t testing.TB, err error) {
 
 func open(t testing.TB) *Folder {
 	t.Helper()
-	f, err := Open(filepath.Join(t.TempDir(), "my tâches"))
-	must(t, err)
+	f := New(filepath.Join(t.TempDir(), "my tâches"))
+	must(t, f.Prepare())
 	return f
 }
 

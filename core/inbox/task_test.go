@@ -137,8 +137,8 @@ func TestOneOfManyClaimsSucceeds(t *testing.T) {
 	var wins atomic.Int32
 	var group sync.WaitGroup
 	for range 8 {
-		rival, err := Open(f.dir)
-		must(t, err)
+		rival := New(f.dir)
+		must(t, rival.Prepare())
 		group.Go(func() {
 			if _, err := rival.Claim("a.md", job.NewID()); err == nil {
 				wins.Add(1)
@@ -215,8 +215,8 @@ func TestDrop(t *testing.T) {
 
 // work empties an inbox as the engine would, and prints each task as it starts it.
 func work(t *testing.T, dir string) {
-	f, err := Open(dir)
-	must(t, err)
+	f := New(dir)
+	must(t, f.Prepare())
 	cut, err := f.Claimed()
 	must(t, err)
 	for _, task := range cut {

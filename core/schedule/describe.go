@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"example.com/orchestrator/core/text"
 )
 
 // Describe says in words when the schedule fires: "at 02:30 on Monday to Friday".
@@ -35,10 +37,8 @@ func describePeriod(seconds int64) string {
 		switch {
 		case n == 1 && seconds == 0 && parts == nil:
 			return "every " + unit
-		case n == 1:
-			parts = append(parts, "1 "+unit)
-		case n > 1:
-			parts = append(parts, fmt.Sprintf("%d %ss", n, unit))
+		case n > 0:
+			parts = append(parts, text.Count(int(n), unit))
 		}
 	}
 	return "every " + strings.Join(parts, " ")

@@ -45,8 +45,7 @@ func (f *field) parse(list string) (uint64, error) {
 	return set, nil
 }
 
-// parseItem checks an item for what robfig/cron would take wrongly or refuse
-// without a fix, and has it expand the rest.
+// parseItem reads one value, range or step.
 func (f *field) parseItem(item string) (uint64, error) {
 	bounds, stepText, stepped := strings.Cut(item, "/")
 	low, high, ok := f.bounds(bounds, stepped)

@@ -7,7 +7,6 @@
 package scripted
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -40,12 +39,11 @@ type Server struct {
 	used     []bool
 	count    int
 	requests []Request
-	recorded chan struct{}
 }
 
 // New makes a server that is not listening.
 func New(steps ...Step) *Server {
-	s := &Server{id: rand.Text()[:8], recorded: make(chan struct{})}
+	s := &Server{id: rand.Text()[:8]}
 	s.Script(steps...)
 	return s
 }
@@ -91,23 +89,6 @@ func (s *Server) Cost() job.Money {
 		total += r.Cost
 	}
 	return total
-}
-
-// Wait returns the nth request, counting from 1, once it has come.
-func (s *Server) Wait(ctx context.Context, n int) (Request, error) {
-	for {
-		s.mu.Lock()
-		requests, recorded := s.requests, s.recorded
-		s.mu.Unlock()
-		if len(requests) >= n {
-			return requests[n-1], nil
-		}
-		select {
-		case <-recorded:
-		case <-ctx.Done():
-			return Request{}, fmt.Errorf("request %d did not come: %w", n, context.Cause(ctx))
-		}
-	}
 }
 
 // ServeHTTP answers /v1/messages and its count_tokens.
@@ -200,6 +181,4 @@ func (s *Server) record(r Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, r)
-	close(s.recorded)
-	s.recorded = make(chan struct{})
 }

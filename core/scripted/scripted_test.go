@@ -62,8 +62,8 @@ func TestResponseIsCutAtMaxTokens(t *testing.T) {
 }
 
 func TestHeldRequestIsRecordedAndCharged(t *testing.T) {
-	hold := NewHold()
-	s := start(t, Step{Hold: hold})
+	hold, second := NewHold(), NewHold()
+	s := start(t, Step{Hold: hold}, Step{Hold: second})
 	ctx, hangUp := context.WithCancel(t.Context())
 	answers := make(chan string)
 	go func() { answers <- post(ctx, s, "hello", true) }()
@@ -72,10 +72,10 @@ func TestHeldRequestIsRecordedAndCharged(t *testing.T) {
 	holds(t, <-answers, "canceled")
 
 	go func() { answers <- post(t.Context(), s, "again", true) }()
-	r, err := s.Wait(t.Context(), 2)
-	if err != nil || r.APIKey != "key" || !strings.Contains(r.Text(), "again") || s.Cost() != 600 {
-		t.Errorf("got %+v, %v, with a total of %d", r, err, s.Cost())
+	<-second.Reached()
+	if r := s.Requests()[1]; r.APIKey != "key" || !strings.Contains(r.Text(), "again") || s.Cost() != 600 {
+		t.Errorf("got %+v, with a total of %d", r, s.Cost())
 	}
-	hold.Release()
+	second.Release()
 	holds(t, <-answers, "message_stop")
 }

@@ -83,12 +83,13 @@ func (s *Store) write(path, value string) error {
 	}
 	_, err = f.Write(data)
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = replace(f.Name(), path)
+		err = whileBusy(func() error { return os.Rename(f.Name(), path) })
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())
+		return err
 	}
-	return err
+	return syncDir(s.dir)
 }
 
 // Get returns a secret's value.

@@ -4,7 +4,6 @@ package secret
 
 import (
 	"os"
-	"path/filepath"
 )
 
 // The file's mode is the protection: a keyring is locked when nobody is logged in.
@@ -12,13 +11,6 @@ func seal(value []byte) ([]byte, error)  { return value, nil }
 func unseal(data []byte) ([]byte, error) { return data, nil }
 
 func whileBusy(do func() error) error { return do() }
-
-func replace(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(to))
-}
 
 func syncDir(dir string) error {
 	f, err := os.Open(dir)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"time"
 	"unsafe"
 
@@ -51,10 +50,6 @@ func whileBusy(do func() error) error {
 		}
 		time.Sleep(rand.N(10 * time.Millisecond))
 	}
-}
-
-func replace(from, to string) error {
-	return whileBusy(func() error { return os.Rename(from, to) })
 }
 
 // Windows has no way to flush a folder; NTFS journals its changes.
