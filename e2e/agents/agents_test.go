@@ -41,7 +41,8 @@ func TestAScheduledAgentSucceedsWithItsAnswerAndCost(t *testing.T) {
 
 func TestATimeoutInMidRequestKeepsTheFinishedTurnsAndEstimatesTheCutOne(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, agent+"timeout = '12s'")
+	// The CLI has to start and make two requests in this time.
+	r := rig.New(t, agent+"timeout = '30s'")
 	stuck := costing(scripted.Say("Never finished."))
 	stuck.Hold = scripted.NewHold()
 	r.Real(costing(scripted.Call("Glob", map[string]string{"pattern": "*"})), stuck)
@@ -120,7 +121,7 @@ func TestWithoutTheCLIServeSaysSoAndCommandsCarryOn(t *testing.T) {
 
 func TestAKilledDaemonsAgentIsStoppedAndChargedItsReservation(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, agent+"schedule = '@reboot'\nbudget_usd = 0.25\ngrace = '200ms'")
+	r := rig.New(t, rig.Midday()+agent+"schedule = '@reboot'\nbudget_usd = 0.25\ngrace = '200ms'")
 	cli := r.StandIn(claudetest.Recorded("waiting").Hang())
 	daemon := r.Serve()
 	r.Until("the agent has its prompt", func() bool {

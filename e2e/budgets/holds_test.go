@@ -12,7 +12,6 @@ import (
 	"example.com/orchestrator/core/budget"
 	"example.com/orchestrator/core/claude/claudetest"
 	"example.com/orchestrator/core/job"
-	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/core/scripted"
 	"example.com/orchestrator/e2e/rig"
 )
@@ -29,7 +28,7 @@ func TestAnAllowanceIsShownAndHoldsAgentsBack(t *testing.T) {
 	r := rig.New(t, agents)
 	r.Setenv(token)
 	api := r.Real(allowing(costing(done, 5), scripted.Allowance{FiveHour: 0.85, SevenDay: 0.4, Resets: time.Now().Add(time.Hour)}))
-	equal(t, "billing", r.Run("a", "succeeded").Billing, job.BillingSubscription)
+	rig.Equal(t, "billing", r.Run("a", "succeeded").Billing, job.BillingSubscription)
 	rig.Contains(t, r.OK("status"), "5-hour allowance", "85% used", "40% used")
 	rig.Contains(t, r.OK("cost"), "$0.05 of it was on a subscription: an estimate of value")
 	rig.Contains(t, r.Run("b", "skipped: quota").Message, "85%", "quota_percent = 80")
@@ -37,7 +36,7 @@ func TestAnAllowanceIsShownAndHoldsAgentsBack(t *testing.T) {
 	r.Config("[budget]\nquota_percent = 100" + agents)
 	api.Script(allowing(look, scripted.Allowance{FiveHour: 1, Overage: true, Resets: time.Now().Add(time.Hour)}), done)
 	rig.Contains(t, r.Run("b", "failed: usage_limit").Remedy, "allow_overage")
-	equal(t, "requests", len(api.Requests()), 2)
+	rig.Equal(t, "requests", len(api.Requests()), 2)
 	r.Run("a", "skipped: quota")
 
 	r.Config("[budget]\nquota_percent = 100\nallow_overage = true" + agents)
@@ -68,15 +67,15 @@ func TestAUsageLimitHoldsAllAndTheCutRunGoesOnFirst(t *testing.T) {
 		r.OK("unpause")
 	}
 	continued, other := r.Await("a", "succeeded"), r.Await("b", "succeeded")
-	equal(t, "the run", continued.ID, cut.Continued)
-	equal(t, "trigger", continued.Trigger, job.TriggerContinue)
-	equal(t, "costs", [2]job.Money{cut.Cost, continued.Cost}, [2]job.Money{10 * job.Cent, 5 * job.Cent})
+	rig.Equal(t, "the run", continued.ID, cut.Continued)
+	rig.Equal(t, "trigger", continued.Trigger, job.TriggerContinue)
+	rig.Equal(t, "costs", [2]job.Money{cut.Cost, continued.Cost}, [2]job.Money{10 * job.Cent, 5 * job.Cent})
 	for _, request := range api.Requests()[2:] {
-		equal(t, "the conversation goes on", strings.Contains(request.Text(), "LOOKED"), strings.Contains(request.Text(), "TASK-A"))
+		rig.Equal(t, "the conversation goes on", strings.Contains(request.Text(), "LOOKED"), strings.Contains(request.Text(), "TASK-A"))
 	}
 	if *long {
-		equal(t, "it waited for the margin", continued.StartedAt.Sub(resets) > budget.Margin-time.Second, true)
-		equal(t, "the rest waited for it", other.StartedAt.Before(*continued.EndedAt), false)
+		rig.Equal(t, "it waited for the margin", continued.StartedAt.Sub(resets) > budget.Margin-time.Second, true)
+		rig.Equal(t, "the rest waited for it", other.StartedAt.Before(*continued.EndedAt), false)
 	}
 	rig.Contains(t, heard.are(r, 1), "usage_limit")
 }
@@ -93,12 +92,12 @@ func TestAStoredLoginServesOneAgentAndItsLossIsNoBill(t *testing.T) {
 	second := r.Start("run", "b")
 	r.Until("the second waits", func() bool { return strings.Contains(r.Await("b", "queued").Message, "same stored login") })
 	slow.Hold.Release()
-	equal(t, "exit codes", first.Wait()+second.Wait(), 0)
+	rig.Equal(t, "exit codes", first.Wait()+second.Wait(), 0)
 
-	equal(t, "removing the login", os.Remove(login), nil)
+	rig.Equal(t, "removing the login", os.Remove(login), nil)
 	expect(r, "failed: auth", 3, "run", "a")
 	for _, request := range api.Requests() {
-		equal(t, "the key was used", request.APIKey, "")
+		rig.Equal(t, "the key was used", request.APIKey, "")
 	}
 }
 
@@ -115,7 +114,7 @@ func TestARefusedKeyHoldsAgentsUntilItIsChanged(t *testing.T) {
 	for range 2 {
 		expect(r, "failed: auth", 3, "run", "b")
 	}
-	equal(t, "requests", len(api.Requests()), 2)
+	rig.Equal(t, "requests", len(api.Requests()), 2)
 
 	r.Write("in/task.md", "KEPT-TASK")
 	r.Serve()
@@ -123,7 +122,7 @@ func TestARefusedKeyHoldsAgentsUntilItIsChanged(t *testing.T) {
 	r.Until("the task is told why it waits", func() bool { return strings.Contains(r.Await("tasks", "queued").Message, "on hold") })
 	rig.Contains(t, r.OK("status"), "Agents are on hold (auth)", "secret set anthropic-api-key")
 
-	equal(t, "exit code", r.Feed("sk-ant-another-made-up", "secret", "set", "anthropic-api-key").Code, 0)
+	rig.Equal(t, "exit code", r.Feed("sk-ant-another-made-up", "secret", "set", "anthropic-api-key").Code, 0)
 	r.Await("tasks", "succeeded")
 	rig.Contains(t, lastText(api), "KEPT-TASK")
 	rig.Contains(t, heard.are(r, 1), "on hold", "secret set anthropic-api-key")
@@ -139,18 +138,18 @@ func TestATaskThatFindsNoCreditIsKeptUntilUnpause(t *testing.T) {
 	expect(r, "failed: no_credit", 3, "run", "b")
 	api.Script(done)
 	r.OK("unpause", "a")
-	equal(t, "the run", r.Await("a", "succeeded").ID, refused.Continued)
-	equal(t, "times that the input was sent", strings.Count(lastText(api), "KEPT-DATA"), 1)
+	rig.Equal(t, "the run", r.Await("a", "succeeded").ID, refused.Continued)
+	rig.Equal(t, "times that the input was sent", strings.Count(lastText(api), "KEPT-DATA"), 1)
 }
 
 func TestAnOldTokenIsAnnounced(t *testing.T) {
 	t.Parallel()
 	heard := listen(t)
 	r := rig.New(t, heard.table+agents)
-	equal(t, "exit code", r.Feed("sk-ant-oat01-made-up", "secret", "set", "claude-token").Code, 0)
-	status, _ := rig.JSON[report.Status](r, "status")
+	rig.Equal(t, "exit code", r.Feed("sk-ant-oat01-made-up", "secret", "set", "claude-token").Code, 0)
+	status := r.Status()
 	stored := time.Now().AddDate(0, 0, -340)
-	equal(t, "ageing the secret", filepath.WalkDir(filepath.Join(status.StateDir, "secrets"), func(path string, _ fs.DirEntry, _ error) error {
+	rig.Equal(t, "ageing the secret", filepath.WalkDir(filepath.Join(status.StateDir, "secrets"), func(path string, _ fs.DirEntry, _ error) error {
 		return os.Chtimes(path, stored, stored)
 	}), nil)
 	r.Serve()
@@ -167,5 +166,5 @@ func TestARepositorysStrayKeyHoldsNoOtherJob(t *testing.T) {
 	// A task would wait out a hold, where a run by hand would lift it.
 	r.Feed("DATA", "submit", "b")
 	r.Await("b", "succeeded")
-	equal(t, "requests", len(api.Requests()), 1)
+	rig.Equal(t, "requests", len(api.Requests()), 1)
 }

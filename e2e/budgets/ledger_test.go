@@ -1,12 +1,10 @@
 package budgets_test
 
 import (
-	"fmt"
 	"os"
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/orchestrator/core/claude/claudetest"
 	"example.com/orchestrator/core/job"
@@ -15,12 +13,9 @@ import (
 	"example.com/orchestrator/e2e/rig"
 )
 
-// midday names a zone in which no day ends during the test.
-func midday() string { return fmt.Sprintf("timezone = 'Etc/GMT%+d'\n", time.Now().UTC().Hour()-12) }
-
 func TestTwentyRunsRacingADaemonStartThree(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, midday()+"max_agents = 30\n[budget]\ndaily_usd = 3\n"+agents+
+	r := rig.New(t, rig.Midday()+"max_agents = 30\n[budget]\ndaily_usd = 3\n"+agents+
 		"schedule = '@reboot'\noverlap = 'allow'\nbefore = [{ command = "+rig.Act("append started $ORCHESTRATOR_RUN", "await go")+" }]")
 	if os.Getenv("ORCHESTRATOR_TEST_CLAUDE") != "" {
 		r.Real(costing(done, 70))
@@ -53,20 +48,20 @@ func TestTwentyRunsRacingADaemonStartThree(t *testing.T) {
 		}
 		return true
 	})
-	equal(t, "started", strings.Count(r.Read("started"), "\n"), 3)
-	equal(t, "skipped for budget", skipped, 18)
+	rig.Equal(t, "started", strings.Count(r.Read("started"), "\n"), 3)
+	rig.Equal(t, "skipped for budget", skipped, 18)
 	cost, _ := rig.JSON[report.Cost](r, "cost")
-	equal(t, "the ledger", cost.Caps[0].Spent, spent)
-	equal(t, "still reserved", cost.Caps[0].Reserved, 0)
+	rig.Equal(t, "the ledger", cost.Caps[0].Spent, spent)
+	rig.Equal(t, "still reserved", cost.Caps[0].Reserved, 0)
 }
 
 func TestACapAlertsAndBlocksAndCostShowsIt(t *testing.T) {
 	t.Parallel()
 	heard := listen(t)
-	file := midday() + heard.table + "[jobs.chore]\ncommand = " + rig.Act("print hello") + agents
+	file := rig.Midday() + heard.table + "[jobs.chore]\ncommand = " + rig.Act("print hello") + agents
 	r := rig.New(t, file+"daily_usd = 0.5")
 	res := r.Do("run", "a")
-	equal(t, "a budget that can never fit", res.Code, 2)
+	rig.Equal(t, "a budget that can never fit", res.Code, 2)
 	rig.Contains(t, res.Stderr, "budget_usd", "daily_usd")
 
 	r.Config(file + "[budget]\ndaily_usd = 1")
@@ -81,9 +76,9 @@ func TestACapAlertsAndBlocksAndCostShowsIt(t *testing.T) {
 	rig.Contains(t, r.OK("cost"), "$0.85 of $1.00", "at this pace", "sonnet", "█")
 	rig.Contains(t, r.OK("cost", "--csv"), "day,job,model,billing,cost_usd,estimated_usd\n", ",a,claude-sonnet", ",api_key,0.85,0\n")
 	cost, _ := rig.JSON[report.Cost](r, "cost", "--days", "7")
-	equal(t, "days", len(cost.Days), 7)
+	rig.Equal(t, "days", len(cost.Days), 7)
 	for _, sum := range []report.Sum{cost.Total, cost.Days[6], cost.Jobs[0], cost.Models[0]} {
-		equal(t, sum.Name, sum.Amount, 85*job.Cent)
+		rig.Equal(t, sum.Name, sum.Amount, 85*job.Cent)
 	}
 }
 
@@ -93,18 +88,18 @@ func TestEachRunIsChargedItsOwnSpend(t *testing.T) {
 	delegate := scripted.Call("Agent", `{"description":"Help","prompt":"SUBTASK","subagent_type":"general-purpose"}`)
 	api := r.Real(costing(delegate, 1), costing(look, 2), costing(done, 4).For("SUBTASK"))
 	first := r.Run("a", "failed: max_turns")
-	equal(t, "attempts", len(first.Attempts), 2)
-	equal(t, "cause", first.Attempts[1].Cause, job.CauseContinuation)
-	equal(t, "cost", first.Cost, 11*job.Cent)
-	equal(t, "asked of the API", api.Cost(), first.Cost)
+	rig.Equal(t, "attempts", len(first.Attempts), 2)
+	rig.Equal(t, "cause", first.Attempts[1].Cause, job.CauseContinuation)
+	rig.Equal(t, "cost", first.Cost, 11*job.Cent)
+	rig.Equal(t, "asked of the API", api.Cost(), first.Cost)
 
 	api.Script(costing(done, 8))
 	second := expect(r, "succeeded", 0, "resume", first.ID[:6], "--message", "WRAP-UP")
-	equal(t, "cost of the resumed run", second.Cost, 8*job.Cent)
-	equal(t, "estimated", first.CostEstimated || second.CostEstimated, false)
+	rig.Equal(t, "cost of the resumed run", second.Cost, 8*job.Cent)
+	rig.Equal(t, "estimated", first.CostEstimated || second.CostEstimated, false)
 	rig.Contains(t, lastText(api), "TASK-A", "LOOKED", "WRAP-UP")
 	cost, _ := rig.JSON[report.Cost](r, "cost")
-	equal(t, "the ledger", cost.Total.Amount, api.Cost())
+	rig.Equal(t, "the ledger", cost.Total.Amount, api.Cost())
 }
 
 func TestARunStoppedForBudgetIsResumedUnderThePresentDefinition(t *testing.T) {
@@ -112,8 +107,8 @@ func TestARunStoppedForBudgetIsResumedUnderThePresentDefinition(t *testing.T) {
 	r := rig.New(t, agents+"retries = 3")
 	api := r.Real(costing(look, 18))
 	stopped := r.Run("a", "failed: budget")
-	equal(t, "asked of the API", api.Cost(), 90*job.Cent)
-	equal(t, "cost", stopped.Cost, api.Cost())
+	rig.Equal(t, "asked of the API", api.Cost(), 90*job.Cent)
+	rig.Equal(t, "cost", stopped.Cost, api.Cost())
 	rig.Contains(t, stopped.Remedy, "orchestrator resume "+stopped.ID)
 
 	r.Config(agents + "budget_usd = 0.1")
@@ -123,9 +118,9 @@ func TestARunStoppedForBudgetIsResumedUnderThePresentDefinition(t *testing.T) {
 	// The answer passes the CLI's cap, and has been paid for.
 	api.Script(costing(done, 27))
 	resumed := expect(r, "succeeded", 0, "resume", "a")
-	equal(t, "answer", resumed.Result, "Done.")
-	equal(t, "ungated", resumed.Attempts[0].Ungated, true)
-	equal(t, "cost", resumed.Cost, 27*job.Cent)
+	rig.Equal(t, "answer", resumed.Result, "Done.")
+	rig.Equal(t, "ungated", resumed.Attempts[0].Ungated, true)
+	rig.Equal(t, "cost", resumed.Cost, 27*job.Cent)
 }
 
 func TestAContinuationAllowsForTheDearestResponseSoFar(t *testing.T) {
@@ -133,7 +128,7 @@ func TestAContinuationAllowsForTheDearestResponseSoFar(t *testing.T) {
 	r := rig.New(t, agents+"max_turns = 1\ncontinuations = 5")
 	api := r.Real(costing(look, 35))
 	r.Run("a", "failed: budget")
-	equal(t, "asked of the API", api.Cost(), 70*job.Cent)
+	rig.Equal(t, "asked of the API", api.Cost(), 70*job.Cent)
 }
 
 func TestACLIThatDiesIsChargedItsReservationAndNotRetried(t *testing.T) {
@@ -145,9 +140,9 @@ func TestACLIThatDiesIsChargedItsReservationAndNotRetried(t *testing.T) {
 	// The parent of the agent's shell is the CLI.
 	r.Real(scripted.Call("Bash", `{"command":"kill -KILL $PPID"}`), done)
 	run := r.Run("a", "failed: no_result")
-	equal(t, "cost", run.Cost, job.Dollar)
-	equal(t, "estimated", run.CostEstimated, true)
-	equal(t, "attempts", len(run.Attempts), 1)
+	rig.Equal(t, "cost", run.Cost, job.Dollar)
+	rig.Equal(t, "estimated", run.CostEstimated, true)
+	rig.Equal(t, "attempts", len(run.Attempts), 1)
 	rig.Contains(t, run.Message, "cannot go on with the $0.00 that is left")
 	rig.Contains(t, r.OK("cost"), "$1.00 of it is from attempts whose cost had to be estimated")
 }

@@ -3,11 +3,6 @@
 package budgets_test
 
 import (
-	"encoding/json"
-	"net/http"
-	"net/http/httptest"
-	"strings"
-	"sync"
 	"testing"
 
 	"example.com/orchestrator/core/job"
@@ -50,13 +45,6 @@ func lastText(api *scripted.Server) string {
 	return requests[len(requests)-1].Text()
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 // expect runs a command that prints a run, and requires its verdict and exit code.
 func expect(r *rig.Rig, verdict string, code int, args ...string) *job.Run {
 	r.T.Helper()
@@ -69,41 +57,26 @@ func expect(r *rig.Rig, verdict string, code int, args ...string) *job.Run {
 
 // alerts is a webhook that takes attention events.
 type alerts struct {
+	*rig.Receiver
 	// table is the notifier, for the file.
 	table string
-
-	mu     sync.Mutex
-	events []string
 }
 
-func listen(t *testing.T) *alerts {
-	a := &alerts{}
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
-		var e job.Event
-		if err := json.NewDecoder(request.Body).Decode(&e); err != nil {
-			t.Error(err)
-		}
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.events = append(a.events, e.Title+"\n"+e.Message+"\n"+e.Remedy)
-	}))
-	t.Cleanup(server.Close)
-	a.table = "[notify.me]\nurl = " + rig.Quote(server.URL) + "\non = ['attention']\n"
-	return a
+func listen(t *testing.T) alerts {
+	receiver := rig.NewReceiver(t)
+	return alerts{receiver, "[notify.me]\nurl = " + rig.Quote(receiver.URL) + "\non = ['attention']\n"}
 }
 
 // are waits for n alerts, requires that there are no more, and returns their text.
-func (a *alerts) are(r *rig.Rig, n int) (text string) {
+func (a alerts) are(r *rig.Rig, n int) (text string) {
 	r.T.Helper()
-	var count int
-	r.Until("the alerts have come", func() bool {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		count, text = len(a.events), strings.Join(a.events, "\n\n")
-		return count >= n
-	})
-	if count != n {
-		r.T.Fatalf("got %d alerts, want %d:\n%s", count, n, text)
+	r.Until("the alerts have come", func() bool { return len(a.Events()) >= n })
+	events := a.Events()
+	for _, e := range events {
+		text += e.Title + "\n" + e.Message + "\n" + e.Remedy + "\n\n"
+	}
+	if len(events) != n {
+		r.T.Fatalf("got %d alerts, want %d:\n%s", len(events), n, text)
 	}
 	return text
 }

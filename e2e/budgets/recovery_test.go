@@ -3,7 +3,6 @@ package budgets_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -23,11 +22,11 @@ func TestAPassingFailureIsRetriedAndThenResumed(t *testing.T) {
 	api := r.Real(outage, write(r.Path("out.txt")), outage, done)
 	run := r.Run("a", "succeeded")
 	requests := api.Requests()
-	equal(t, "attempts", len(run.Attempts), 3)
-	equal(t, "the first retry begins again", len(requests[1].Messages), len(requests[0].Messages))
-	equal(t, "the second has the edit", len(requests[3].ToolResults()), 1)
-	equal(t, "times that the task was given", strings.Count(lastText(api), "TASK-A"), 1)
-	equal(t, "cost", run.Cost, api.Cost())
+	rig.Equal(t, "attempts", len(run.Attempts), 3)
+	rig.Equal(t, "the first retry begins again", len(requests[1].Messages), len(requests[0].Messages))
+	rig.Equal(t, "the second has the edit", len(requests[3].ToolResults()), 1)
+	rig.Equal(t, "times that the task was given", strings.Count(lastText(api), "TASK-A"), 1)
+	rig.Equal(t, "cost", run.Cost, api.Cost())
 }
 
 func TestNoLaterAttemptHidesADenial(t *testing.T) {
@@ -35,12 +34,12 @@ func TestNoLaterAttemptHidesADenial(t *testing.T) {
 	r := rig.New(t, agents+"continuations = 2\nmax_turns = 1")
 	api := r.Real(write(r.Path("out.txt")), done)
 	run := r.Run("a", "failed: max_turns")
-	equal(t, "attempts", len(run.Attempts), 1)
+	rig.Equal(t, "attempts", len(run.Attempts), 1)
 	rig.Contains(t, run.Message, "refused Write")
 
 	r.Config(agents)
 	api.Script(write(r.Path("out.txt")), outage, done)
-	equal(t, "attempts", len(r.Run("a", "failed: api_error").Attempts), 1)
+	rig.Equal(t, "attempts", len(r.Run("a", "failed: api_error").Attempts), 1)
 }
 
 func TestAKeptConversation(t *testing.T) {
@@ -54,12 +53,12 @@ func TestAKeptConversation(t *testing.T) {
 	api.Script(costing(done, 3))
 	third := r.Run("a", "succeeded")
 	rig.Contains(t, lastText(api), "FIRST", "NEW-RULE")
-	equal(t, "the failed run or the old rule is there", strings.Contains(lastText(api), "LOOKED") || strings.Contains(lastText(api), "OLD-RULE"), false)
-	equal(t, "cost", third.Cost, 3*job.Cent)
+	rig.Equal(t, "the failed run or the old rule is there", strings.Contains(lastText(api), "LOOKED") || strings.Contains(lastText(api), "OLD-RULE"), false)
+	rig.Equal(t, "cost", third.Cost, 3*job.Cent)
 
-	equal(t, "removing the transcripts", os.RemoveAll(filepath.Join(r.Home, ".claude", "projects")), nil)
+	rig.Equal(t, "removing the transcripts", os.RemoveAll(filepath.Join(r.Home, ".claude", "projects")), nil)
 	r.Run("a", "succeeded")
-	equal(t, "the old conversation is there", strings.Contains(lastText(api), "FIRST"), false)
+	rig.Equal(t, "the old conversation is there", strings.Contains(lastText(api), "FIRST"), false)
 	rig.Contains(t, expect(r, "failed: start_failed", 1, "resume", third.ID).Message, "no longer exists")
 }
 
@@ -68,16 +67,14 @@ func TestAConversationKnowsItsWorktree(t *testing.T) {
 	r := rig.New(t, agents+"dir = 'repo'\naccess = 'edit'\nmax_turns = 1\nsession = 'keep'\nbefore = [{ use = 'git.worktree', base = 'main' }]")
 	api := r.Real(write("out.txt"), done)
 	r.Write("repo/README", "text")
-	for _, args := range []string{"init -q -b main", "add .", "-c user.name=test -c user.email=test@example.com commit -qm first"} {
-		git := exec.Command("git", strings.Fields(args)...)
-		git.Dir, git.Env = r.Path("repo"), r.Env
-		equal(t, "git "+args, git.Run(), nil)
-	}
+	r.Git("repo", "init", "-q", "-b", "main")
+	r.Git("repo", "add", ".")
+	r.Git("repo", "commit", "-qm", "first")
 	first := r.Run("a", "failed: max_turns")
 	second := expect(r, "succeeded", 0, "resume", "a")
 	rig.Contains(t, second.Steps[0].Message, "with the work of run "+first.ID)
 	third := r.Run("a", "succeeded")
-	equal(t, "the same folder", second.Dir == third.Dir, false)
+	rig.Equal(t, "the same folder", second.Dir == third.Dir, false)
 	rig.Contains(t, lastText(api), "Your working folder is now "+third.Dir)
 }
 
@@ -97,7 +94,7 @@ func TestWhatABeforeStepWroteIsNotTheAgentsWork(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, agents+"access = 'edit'\nexpect_files = ['out.txt']\nretries = 1\nbefore = [{ command = "+rig.Act("write out.txt stale")+" }]")
 	api := r.Real(done, write(r.Path("other.txt")), done)
-	equal(t, "attempts", len(r.Run("a", "failed: bad_output").Attempts), 2)
+	rig.Equal(t, "attempts", len(r.Run("a", "failed: bad_output").Attempts), 2)
 	rig.Contains(t, lastText(api), "Your work was not accepted", "out.txt")
 }
 
@@ -109,7 +106,7 @@ func TestARepeatingFailurePausesTheJob(t *testing.T) {
 	r.Serve()
 	rig.Contains(t, r.Await("a", "skipped: paused").Message, "2 times in a row with max_turns")
 	rig.Contains(t, heard.are(r, 1), "a is paused after 2 failures", "orchestrator unpause a")
-	equal(t, "requests", len(api.Requests()), 2)
+	rig.Equal(t, "requests", len(api.Requests()), 2)
 }
 
 // A window is in whole minutes, so this test waits for one to end.
@@ -132,15 +129,15 @@ func TestAWindowInterruptsAnAgentButNotItsSteps(t *testing.T) {
 	r.AwaitFile("publishing")
 	time.Sleep(time.Until(closes))
 	cut := r.Await("a", "skipped: window")
-	equal(t, "denials", len(cut.Denials), 0)
+	rig.Equal(t, "denials", len(cut.Denials), 0)
 	r.Write("go", "go")
 	r.Await("b", "succeeded")
 	r.Until("the rest of the work waits", func() bool { return strings.Contains(r.Await("a", "queued").Message, "window") })
 
 	r.Config(file("none"))
-	equal(t, "the run", r.Await("a", "succeeded").ID, cut.Continued)
+	rig.Equal(t, "the run", r.Await("a", "succeeded").ID, cut.Continued)
 	requests := api.Requests()
 	results := requests[len(requests)-1].ToolResults()
-	equal(t, "the interrupted call has its result", len(results) == 1 && results[0].IsError, true)
+	rig.Equal(t, "the interrupted call has its result", len(results) == 1 && results[0].IsError, true)
 	rig.Contains(t, lastText(api), "You were stopped before you had finished")
 }

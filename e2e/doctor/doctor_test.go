@@ -137,7 +137,7 @@ func TestNotifiersAreCheckedAndSentNothing(t *testing.T) {
 
 func TestLiveMakesOneRequestWithinTheCaps(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, head+"[budget]\ndaily_usd = 0.05\n"+agent+"budget_usd = 0.05\n")
+	r := rig.New(t, rig.Midday()+head+"[budget]\ndaily_usd = 0.05\n"+agent+"budget_usd = 0.05\n")
 	api := r.Real(scripted.Say("ok"))
 	examine(r, 0)
 	if n := len(api.Requests()); n > 0 {
@@ -161,7 +161,7 @@ func TestLiveFindsARefusedCredential(t *testing.T) {
 
 func TestAKilledLiveRequestIsCharged(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, head+"[budget]\ndaily_usd = 0.05\n"+agent+"budget_usd = 0.05\n")
+	r := rig.New(t, rig.Midday()+head+"[budget]\ndaily_usd = 0.05\n"+agent+"budget_usd = 0.05\n")
 	hold := scripted.NewHold()
 	r.Real(scripted.Step{Hold: hold})
 	killed := r.Start("doctor", "--live")

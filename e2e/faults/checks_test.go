@@ -175,7 +175,7 @@ func (l *load) checkMoney(runs map[string]*job.Run, lines [][]string) {
 	}
 	db := l.database()
 	defer db.Close() //nolint:errcheck // It wrote nothing.
-	must(l.T, db.QueryRow("SELECT coalesce(sum(amount), 0) FROM ledger WHERE scope IN ('spender', 'editor')").Scan(&ledger))
+	rig.Must(l.T, db.QueryRow("SELECT coalesce(sum(amount), 0) FROM ledger WHERE scope IN ('spender', 'editor')").Scan(&ledger))
 	if ledger != charged || total == 0 {
 		l.broken(budgetsHold, "the bills come to %d, the runs to %d and the ledger to %d micro-dollars", total, charged, ledger)
 	}
@@ -254,8 +254,8 @@ func (l *load) checkLeftovers() {
 			l.broken(nothingOutlives, "these are left: %.1000s", fmt.Sprint(left))
 		}
 	}
-	traces := l.git("status", "--porcelain") + l.git("for-each-ref", "--format=%(refname)") + l.git("fsck", "--no-dangling")
-	if worktrees := l.git("worktree", "list"); traces != "refs/heads/main\n" || strings.Count(worktrees, "\n") != 1 {
+	traces := l.Git("repo", "status", "--porcelain") + l.Git("repo", "for-each-ref", "--format=%(refname)") + l.Git("repo", "fsck", "--no-dangling")
+	if worktrees := l.Git("repo", "worktree", "list"); traces != "refs/heads/main\n" || strings.Count(worktrees, "\n") != 1 {
 		l.broken(nothingOutlives, "the clone has changed:\n%s%s", traces, worktrees)
 	}
 }
@@ -264,7 +264,7 @@ func (w *world) checkDatabase() {
 	db := w.database()
 	defer db.Close() //nolint:errcheck // It wrote nothing.
 	var answer string
-	if must(w.T, db.QueryRow("PRAGMA integrity_check").Scan(&answer)); answer != "ok" {
+	if rig.Must(w.T, db.QueryRow("PRAGMA integrity_check").Scan(&answer)); answer != "ok" {
 		w.T.Errorf("the database is damaged: %s", answer)
 	}
 }

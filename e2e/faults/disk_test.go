@@ -28,19 +28,19 @@ func TestTheReserveTakesFilesOfAnySizeOnAFullDisk(t *testing.T) {
 	apart(t, func(t *testing.T) {
 		w := onSmallDisk(t)
 		reserve := disk.Reserve(w.state)
-		must(t, reserve.Fill())
+		rig.Must(t, reserve.Fill())
 		for _, size := range []int{10, 64 << 10, 1 << 20} {
 			free, name, content := w.fill(false), fmt.Sprint(size), strings.Repeat("x", size)
 			if disk.WriteFile(filepath.Join(w.state, name), []byte(content)) == nil {
 				t.Fatal("the disk is not full")
 			}
-			must(t, reserve.WriteFile(name, []byte(content)))
+			rig.Must(t, reserve.WriteFile(name, []byte(content)))
 			if kept, _ := os.ReadFile(filepath.Join(w.state, name)); string(kept) != content {
 				t.Errorf("of %d bytes it kept %d", size, len(kept))
 			}
 			free()
 		}
-		must(t, reserve.Fill())
+		rig.Must(t, reserve.Fill())
 		if files, _ := os.ReadDir(w.state); len(files) != 64+3 {
 			t.Errorf("filled again, it has %d files", len(files))
 		}
@@ -67,7 +67,7 @@ func TestAFullDiskStopsPaidWorkAndLosesNoRecord(t *testing.T) {
 
 		// Nearly full: there is room to say why not.
 		nearly := filepath.Join(w.Home, "nearly")
-		must(t, os.WriteFile(nearly, make([]byte, 140<<20), 0o600))
+		rig.Must(t, os.WriteFile(nearly, make([]byte, 140<<20), 0o600))
 		rig.Contains(t, w.Run("agent", "failed: start_failed").Message, "less than 64 MiB free")
 
 		// Full, with the runs' verdicts still to come, and it stays so until the daemon has stopped.
@@ -92,7 +92,7 @@ func TestAFullDiskStopsPaidWorkAndLosesNoRecord(t *testing.T) {
 		rig.Contains(t, w.OK("history"), "agent")
 		free()
 
-		must(t, os.Remove(nearly))
+		rig.Must(t, os.Remove(nearly))
 		w.serve()
 		succeeded := 0
 		for _, r := range w.History("") {

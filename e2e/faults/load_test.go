@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -57,7 +56,7 @@ const cheapPrice, dearPrice, spenderBudget job.Money = 300, 150_000, 500_000
 const canary = "canary-5f1d"
 
 const jobs = `
-timezone = "{zone}"
+{midday}
 claude = "{dir}/meter"
 max_agents = 3
 
@@ -143,17 +142,15 @@ func newLoad(w *world) *load {
 	l := &load{world: w, cap: 3 * spenderBudget, receiver: rig.NewReceiver(w.T), inbox: filepath.Join(w.Home, "inbox")}
 	l.standIns = []string{claudetest.StandIn(w.T, claudetest.Recorded("answer")), claudetest.StandIn(w.T, claudetest.Recorded("budget"))}
 	l.values = []string{
-		"{dir}", w.Dir, "{inbox}", l.inbox, "{receiver}", l.receiver.URL, "{canary}", canary,
+		"{dir}", w.Dir, "{inbox}", l.inbox, "{receiver}", l.receiver.URL, "{canary}", canary, "{midday}", rig.Midday(),
 		"{cheap}", l.standIns[0], "{cheap price}", fmt.Sprint(int64(cheapPrice)), "{dear}", l.standIns[1], "{dear price}", fmt.Sprint(int64(dearPrice)),
 		"{spender budget}", fmt.Sprint(spenderBudget.Dollars()),
-		// It is about noon there, so no cap resets during the test.
-		"{zone}", fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12),
 	}
 	for name, script := range map[string]string{"work": work, "meter": meter} {
-		must(w.T, os.Chmod(w.Write(name, strings.NewReplacer(l.values...).Replace(script)), 0o700))
+		rig.Must(w.T, os.Chmod(w.Write(name, strings.NewReplacer(l.values...).Replace(script)), 0o700))
 	}
-	must(w.T, unix.Mkfifo(w.Path("never"), 0o600))
-	must(w.T, os.Mkdir(l.inbox, 0o700))
+	rig.Must(w.T, unix.Mkfifo(w.Path("never"), 0o600))
+	rig.Must(w.T, os.Mkdir(l.inbox, 0o700))
 	w.Setenv("DEPLOY_TOKEN=" + canary)
 	w.repository()
 	l.edit()
@@ -169,7 +166,7 @@ func (l *load) edit() {
 		"{cap}", fmt.Sprint(l.cap.Dollars()), "{every second}", []string{"* * * * * *", "0-59 * * * * *"}[l.edits%2],
 	}, l.values...)...).Replace(jobs)
 	if l.edits%3 == 0 {
-		must(l.T, os.Rename(l.Write("draft", file), l.Path("schedules.toml")))
+		rig.Must(l.T, os.Rename(l.Write("draft", file), l.Path("schedules.toml")))
 	} else {
 		l.Write("schedules.toml", file)
 	}
@@ -177,10 +174,10 @@ func (l *load) edit() {
 
 func (l *load) note(line string) {
 	journal, err := os.OpenFile(l.Path("journal"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	must(l.T, err)
+	rig.Must(l.T, err)
 	defer journal.Close()
 	_, err = journal.WriteString(line + "\n")
-	must(l.T, err)
+	rig.Must(l.T, err)
 }
 
 // drop puts a task in the inbox, unless the disk is too full to take it.

@@ -46,7 +46,7 @@ func apart(t *testing.T, test func(*testing.T)) {
 	if confined() && errors.Join(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), unix.Mount("proc", "/proc", "proc", 0, "")) != nil {
 		os.Exit(unconfinable)
 	}
-	must(t, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	rig.Must(t, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 	test(t)
 }
 
@@ -79,11 +79,4 @@ func runApart(ctx context.Context, test, binary string, flags ...string) (string
 		_, err = run("unconfined", syscall.SysProcAttr{})
 	}
 	return output.String(), err
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"example.com/orchestrator/core/claude/claudetest"
+	"example.com/orchestrator/e2e/rig"
 )
 
 var buildMutants = flag.Bool("mutants", false, "build the product with each promise broken, and require TestFaults to say so")
@@ -35,9 +36,9 @@ func TestEachPromiseCanBeSeenToBreak(t *testing.T) {
 	for _, m := range mutants {
 		t.Run(m.promise, func(t *testing.T) {
 			path, err := filepath.Abs(filepath.Join("..", "..", m.file))
-			must(t, err)
+			rig.Must(t, err)
 			source, err := os.ReadFile(path)
-			must(t, err)
+			rig.Must(t, err)
 			if n := strings.Count(string(source), m.line); n != 1 {
 				t.Fatalf("%s has %q %d times; choose another line to break", m.file, m.line, n)
 			}

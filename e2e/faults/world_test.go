@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -45,7 +44,7 @@ func newWorld(t *testing.T, smallDisk bool) *world {
 	}
 	// A daemon that is killed while a sidecar starts leaves the socket's folder behind.
 	temporary, err := os.MkdirTemp("", "faults")
-	must(t, err)
+	rig.Must(t, err)
 	w.Setenv("TMPDIR=" + temporary)
 	t.Cleanup(func() {
 		w.within(func() bool {
@@ -63,11 +62,11 @@ func (w *world) start(args ...string) *child {
 	w.starts++
 	c := &child{log: w.Write(fmt.Sprintf("logs/%06d", w.starts), ""), ended: make(chan struct{})}
 	log, err := os.OpenFile(c.log, os.O_WRONLY|os.O_APPEND, 0)
-	must(w.T, err)
+	rig.Must(w.T, err)
 	defer log.Close()
 	cmd := w.Command(context.Background(), args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	must(w.T, cmd.Start())
+	rig.Must(w.T, cmd.Start())
 	c.proc, _ = readProc(cmd.Process.Pid)
 	go func() {
 		_ = cmd.Wait() // Most are killed.
@@ -131,7 +130,7 @@ func waitFor(patience time.Duration, done func() bool) bool {
 func (w *world) fill(greedy bool) (free func()) {
 	path := filepath.Join(w.Home, "filler")
 	filler, err := os.Create(path)
-	must(w.T, err)
+	rig.Must(w.T, err)
 	var size int64
 	take := func() {
 		for piece := int64(16 << 20); piece >= 4<<10; piece /= 4 {
@@ -159,31 +158,21 @@ func (w *world) fill(greedy bool) (free func()) {
 		close(enough)
 		<-done
 		filler.Close()
-		must(w.T, os.Remove(path))
+		rig.Must(w.T, os.Remove(path))
 	}
 }
 
 func (w *world) database() *sql.DB {
 	db, err := sql.Open("sqlite", "file:"+filepath.Join(w.state, "history.db")+"?mode=rw&_pragma=busy_timeout(500)")
-	must(w.T, err)
+	rig.Must(w.T, err)
 	db.SetMaxOpenConns(1)
 	return db
-}
-
-func (w *world) git(args ...string) string {
-	cmd := exec.Command("git", append([]string{"-C", w.Path("repo"), "-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
-	cmd.Env = w.Env
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		w.T.Fatalf("git %q: %v\n%s", args, err, output)
-	}
-	return string(output)
 }
 
 // repository makes a clone with one commit, in the folder repo.
 func (w *world) repository() {
 	w.Write("repo/notes.txt", "one\n")
-	w.git("init", "-q", "-b", "main")
-	w.git("add", ".")
-	w.git("commit", "-qm", "Start")
+	w.Git("repo", "init", "-q", "-b", "main")
+	w.Git("repo", "add", ".")
+	w.Git("repo", "commit", "-qm", "Start")
 }

@@ -16,6 +16,7 @@ import (
 	"example.com/orchestrator/core/claude/claudetest"
 	"example.com/orchestrator/core/fleet/fleettest"
 	"example.com/orchestrator/core/job"
+	"example.com/orchestrator/e2e/rig"
 )
 
 var long = flag.Bool("long", false, "run 10,000 slots under faults, some of which outlast a lease")
@@ -34,10 +35,9 @@ func TestThreeNodesUnderFaults(t *testing.T) {
 		fleettest.Slow(t)
 	}
 	db, marks := fleettest.Start(t), filepath.Join(t.TempDir(), "marks")
-	// The test stays within one day's budget, since it is about noon in this zone.
-	config := fmt.Sprintf("timezone = 'Etc/GMT%+d'\nclaude = %q\nmax_commands = %d\nmax_agents = %d\n[budget]\ndaily_usd = %g\n"+
+	config := rig.Midday() + fmt.Sprintf("claude = %q\nmax_commands = %d\nmax_agents = %d\n[budget]\ndaily_usd = %g\n"+
 		"[defaults]\nschedule = '* * * * * *'\noverlap = 'allow'\npause_after = 1000\n",
-		time.Now().UTC().Hour()-12, claudetest.StandIn(t, claudetest.Recorded("answer")), maxCommands, maxAgents, daily)
+		claudetest.StandIn(t, claudetest.Recorded("answer")), maxCommands, maxAgents, daily)
 	mark := fmt.Sprintf(`echo $ORCHESTRATOR_JOB $ORCHESTRATOR_SLOT >> %s`, marks)
 	for i := range commands {
 		config += fmt.Sprintf("[jobs.c%d]\ncommand = '%s; exec sleep 0.%d'\noverlap = %q\n", i, mark, i%4, []string{"allow", "allow", "queue"}[i%3])
@@ -88,14 +88,14 @@ func TestThreeNodesUnderFaults(t *testing.T) {
 	nodes[0].OK("pause")
 	nodes[0].Until("every run has ended", func() bool {
 		live := 0
-		for _, j := range nodes[0].status().Jobs {
+		for _, j := range nodes[0].Status().Jobs {
 			live += j.Queued + j.Running
 		}
 		return live == 0
 	})
 	for _, m := range nodes {
 		m.OK("stop")
-		equal(t, "a daemon's exit code", m.daemon.Wait(), 0)
+		rig.Equal(t, "a daemon's exit code", m.daemon.Wait(), 0)
 	}
 
 	runs := nodes[0].History("")
@@ -130,7 +130,7 @@ func checkSlots(t *testing.T, runs []*job.Run, marks []string, until time.Time, 
 			}
 		}
 	}
-	equal(t, "jobs with records", len(first), jobs)
+	rig.Equal(t, "jobs with records", len(first), jobs)
 	for name := range first {
 		for second := first[name]; second <= max(last[name], until.Unix()); second++ {
 			if recorded[slot{name, second}] == nil {
@@ -180,7 +180,7 @@ func checkCaps(t *testing.T, runs []*job.Run, daily job.Money, m *machine) {
 			t.Errorf("run %s was admitted as number %d on its machine, with %s spent or reserved", r.ID, beside, committed)
 		}
 	}
-	status := m.status()
-	equal(t, "the ledger against the runs", status.Budget[0].Spent, total)
-	equal(t, "spend within the cap", total <= daily, true)
+	status := m.Status()
+	rig.Equal(t, "the ledger against the runs", status.Budget[0].Spent, total)
+	rig.Equal(t, "spend within the cap", total <= daily, true)
 }

@@ -40,7 +40,7 @@ command = "true"
 	gpu.Feed("the-workers-own", "secret", "set", "token")
 	refused := laptop.Do("run", "quick")
 	rig.Contains(t, refused.Stderr, "No live worker can take it", "--label gpu")
-	equal(t, "exit code", refused.Code, 1)
+	rig.Equal(t, "exit code", refused.Code, 1)
 	laptop.submit("render")
 	rig.Contains(t, laptop.OK("status"), `1 queued. No live worker can take it: none has the label "GPU"`)
 
@@ -48,18 +48,18 @@ command = "true"
 	follower := laptop.Start("logs", "render", "-f")
 	follower.AwaitOutput("200000")
 	rig.Contains(t, laptop.OK("status"), "No machine is scheduling")
-	equal(t, "slots that a worker claimed", len(laptop.History("tick")), 0)
-	equal(t, "the secret", gpu.Read("token"), "the-workers-own\n")
+	rig.Equal(t, "slots that a worker claimed", len(laptop.History("tick")), 0)
+	rig.Equal(t, "the secret", gpu.Read("token"), "the-workers-own\n")
 	gpu.Write("go", "")
-	equal(t, "logs -f", follower.Wait(), 0)
-	equal(t, "lines followed", strings.Count(follower.Output(), "\n") >= 200002 && strings.Contains(follower.Output(), "200000\nfinished\n"), true)
+	rig.Equal(t, "logs -f", follower.Wait(), 0)
+	rig.Equal(t, "lines followed", strings.Count(follower.Output(), "\n") >= 200002 && strings.Contains(follower.Output(), "200000\nfinished\n"), true)
 
 	office.up("serve", "--label", "office")
 	laptop.Await("tick", "succeeded")
 	for _, from := range []*machine{laptop, office} {
-		equal(t, "where it ran", from.Run("quick", "succeeded").Machine, gpu.name())
+		rig.Equal(t, "where it ran", from.Run("quick", "succeeded").Machine, gpu.name())
 	}
-	equal(t, "where its follower ran", laptop.Await("next", "succeeded").Machine, office.name())
+	rig.Equal(t, "where its follower ran", laptop.Await("next", "succeeded").Machine, office.name())
 	rig.Contains(t, office.Read("followed"), `"log_tail": "quick\n"`)
 
 	_ = os.Remove(gpu.Path("go"))
@@ -73,9 +73,9 @@ command = "true"
 
 	// A broken file must not send a reader to an empty history of its own.
 	laptop.Config("jobs = [")
-	equal(t, "runs read with a broken file", len(laptop.History("quick")), 2)
+	rig.Equal(t, "runs read with a broken file", len(laptop.History("quick")), 2)
 
-	engine, err := core.Open(core.Options{Config: office.Path("schedules.toml"), StateDir: office.status().StateDir, Reading: true, Fleet: fleet.Open})
+	engine, err := core.Open(core.Options{Config: office.Path("schedules.toml"), StateDir: office.Status().StateDir, Reading: true, Fleet: fleet.Open})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,7 +111,7 @@ func lacksCommands(t *testing.T, db *fleettest.Server) {
 	t.Helper()
 	dump := db.Dump()
 	rig.Contains(t, dump, "after[1]", "before[1]", "gave no value")
-	lacks(t, dump, "in-the-command", "in-env", "in-a-", "in-an-", db.Password, "sk-ant")
+	rig.Lacks(t, dump, "in-the-command", "in-env", "in-a-", "in-an-", db.Password, "sk-ant")
 }
 
 func TestTheDatabaseHoldsNoCommands(t *testing.T) {
@@ -123,7 +123,7 @@ func TestTheDatabaseHoldsNoCommands(t *testing.T) {
 	m.Run("lookup", "failed: start_failed")
 	m.Run("agent", "succeeded")
 	rig.Contains(t, m.OK("logs", "agent"), "before[1]", claudetest.Answer)
-	lacks(t, m.OK("why", "check"), "has been edited")
+	rig.Lacks(t, m.OK("why", "check"), "has been edited")
 	lacksCommands(t, db)
 }
 
@@ -144,7 +144,7 @@ before = [{ command = "echo x >> $ORCHESTRATOR_STATE_FILE; cp $ORCHESTRATOR_STAT
 	old.Await("told", "succeeded")
 	old.Run("lookup", "failed: start_failed")
 	counted, paid := old.Run("count", "succeeded"), old.Run("agent", "succeeded")
-	before, waiting := old.History(""), old.status().Notifications[0]
+	before, waiting := old.History(""), old.Status().Notifications[0]
 	newest := other.Run("count", "succeeded")
 
 	rig.Contains(t, old.Do("fleet", "import").Stderr, "names no fleet")
@@ -154,7 +154,7 @@ before = [{ command = "echo x >> $ORCHESTRATOR_STATE_FILE; cp $ORCHESTRATOR_STAT
 	daemon.Wait()
 	rig.Contains(t, old.Do("run", "told").Stderr, "orchestrator fleet import")
 	got, _ := rig.JSON[core.Imported](old.Rig, "fleet", "import")
-	equal(t, "imported", got, core.Imported{Runs: len(before), LogBytes: got.LogBytes, Spent: paid.Cost, Notifications: waiting.Waiting + waiting.GivenUp})
+	rig.Equal(t, "imported", got, core.Imported{Runs: len(before), LogBytes: got.LogBytes, Spent: paid.Cost, Notifications: waiting.Waiting + waiting.GivenUp})
 	rig.Contains(t, old.OK("fleet", "import"), "has all of this history")
 
 	after := other.History("")
@@ -163,13 +163,13 @@ before = [{ command = "echo x >> $ORCHESTRATOR_STATE_FILE; cp $ORCHESTRATOR_STAT
 	}) {
 		t.Errorf("the fleet's history is\n%s", other.OK("history"))
 	}
-	equal(t, "lines of a log", strings.Count(other.OK("logs", counted.ID), "\n"), 100000)
-	status := other.status()
-	equal(t, "spent", status.Budget[0].Spent, paid.Cost)
-	equal(t, "paused", status.Jobs[1].Paused != "", true)
+	rig.Equal(t, "lines of a log", strings.Count(other.OK("logs", counted.ID), "\n"), 100000)
+	status := other.Status()
+	rig.Equal(t, "spent", status.Budget[0].Spent, paid.Cost)
+	rig.Equal(t, "paused", status.Jobs[1].Paused != "", true)
 	lacksCommands(t, db)
-	lacks(t, old.Do("run", "count").Stderr, "fleet import")
-	equal(t, "step state", old.Read("state"), "x\nx\n")
+	rig.Lacks(t, old.Do("run", "count").Stderr, "fleet import")
+	rig.Equal(t, "step state", old.Read("state"), "x\nx\n")
 }
 
 func TestDifferingCopiesAreReportedAndDoNotFight(t *testing.T) {
@@ -182,7 +182,7 @@ func TestDifferingCopiesAreReportedAndDoNotFight(t *testing.T) {
 	rig.Contains(t, a.OK("status"), "The file differs on "+b.name())
 	ticks := len(a.History("only"))
 	a.Until("a job that one copy has goes on", func() bool { return len(a.History("only")) > ticks+2 })
-	equal(t, "runs under a schedule that is not yet in force", len(a.History("j")), 0)
+	rig.Equal(t, "runs under a schedule that is not yet in force", len(a.History("j")), 0)
 
 	// Once no scheduler has the old schedule, the other copy's is in force.
 	a.OK("stop")
@@ -203,9 +203,9 @@ func TestAConversationStaysOnItsMachine(t *testing.T) {
 	home := newMachine(t, db, config).up("worker")
 	name := home.Run("chat", "succeeded").Machine
 	other := newMachine(t, db, config).up("serve")
-	equal(t, "the next run's machine", other.Run("chat", "succeeded").Machine, name)
+	rig.Equal(t, "the next run's machine", other.Run("chat", "succeeded").Machine, name)
 	resumed, _ := rig.JSON[*job.Run](other.Rig, "resume", "chat")
-	equal(t, "the resumed run's machine", resumed.Machine, name)
+	rig.Equal(t, "the resumed run's machine", resumed.Machine, name)
 	home.OK("stop")
 	home.daemon.Wait()
 	rig.Contains(t, other.Do("run", "chat").Stderr, "is on "+name+", which is not up")
@@ -222,8 +222,8 @@ func TestAnInboxBelongsToItsMachine(t *testing.T) {
 	owner.Write("in/2.txt", "second")
 	other.OK("cancel", "j")
 	other.OK("unpause")
-	equal(t, "its machine", other.Await("j", "succeeded").Machine, owner.name())
-	equal(t, "the tasks done", owner.Read("done")+other.Read("done"), "second")
+	rig.Equal(t, "its machine", other.Await("j", "succeeded").Machine, owner.name())
+	rig.Equal(t, "the tasks done", owner.Read("done")+other.Read("done"), "second")
 }
 
 func TestEveryRunIsPrunedWithItsLog(t *testing.T) {
@@ -235,7 +235,7 @@ func TestEveryRunIsPrunedWithItsLog(t *testing.T) {
 	db.Exec("UPDATE runs SET slot = slot - 2 * 86400000, ended_at = ended_at - 2 * 86400000")
 	m.up("serve")
 	m.Until("old runs are pruned", func() bool { return len(m.History("j")) == 1 })
-	lacks(t, db.Dump(), first.ID, second.ID)
+	rig.Lacks(t, db.Dump(), first.ID, second.ID)
 	rig.Contains(t, m.OK("logs", "j"), "printed-"+last.ID)
 }
 
@@ -261,6 +261,6 @@ func TestOneMachineMeetsNoneOfIt(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, "[jobs.j]\ncommand = 'true'\n")
 	r.Run("j", "succeeded")
-	lacks(t, r.OK("status")+r.OK("status", "--json"), `"fleet"`, "MACHINE")
+	rig.Lacks(t, r.OK("status")+r.OK("status", "--json"), `"fleet"`, "MACHINE")
 	rig.Contains(t, r.Do("worker").Stderr, "a worker needs a fleet")
 }

@@ -56,10 +56,10 @@ func TestALostWorkersRunsAreStoppedAndCharged(t *testing.T) {
 	struck := time.Now()
 	for label, m := range lost {
 		run := witness.Await(label, "failed: interrupted")
-		equal(t, label+"'s process outlived its lease", m.Held("held"), false)
-		equal(t, label+" was given up within 30 s", run.EndedAt.Sub(struck) < 30*time.Second, true)
+		rig.Equal(t, label+"'s process outlived its lease", m.Held("held"), false)
+		rig.Equal(t, label+" was given up within 30 s", run.EndedAt.Sub(struck) < 30*time.Second, true)
 	}
-	witness.Until("the reservation is charged", func() bool { return witness.status().Budget[0].Spent == job.Dollars(0.75) })
+	witness.Until("the reservation is charged", func() bool { return witness.Status().Budget[0].Spent == job.Dollars(0.75) })
 	// Reading as interrupted comes before being recorded so, which is what this waits for.
 	for label := range lost {
 		witness.daemon.AwaitOutput(`msg="failed: interrupted" job=` + label)
@@ -71,8 +71,8 @@ func TestALostWorkersRunsAreStoppedAndCharged(t *testing.T) {
 	for _, label := range []string{"frozen", "cut", "finished"} {
 		m := lost[label]
 		m.daemon.AwaitOutput("Joined the fleet again")
-		equal(t, label+"'s verdict", witness.show(label).Label(), "failed: interrupted")
-		equal(t, label+" took a step", m.stepped(), label == "finished")
+		rig.Equal(t, label+"'s verdict", witness.show(label).Label(), "failed: interrupted")
+		rig.Equal(t, label+" took a step", m.stepped(), label == "finished")
 		if label == "finished" {
 			rig.Contains(t, witness.show(label).Message+witness.OK("logs", label), `had ended there as "succeeded"`, "done")
 		}
@@ -134,7 +134,7 @@ func TestARunByHandOutlastsARestartOfTheDatabase(t *testing.T) {
 	db.Resume()
 	m.Write("go", "")
 	for _, command := range []*rig.Background{run, follower} {
-		equal(t, "exit code", command.Wait(), 0)
+		rig.Equal(t, "exit code", command.Wait(), 0)
 		rig.Contains(t, command.Output(), "done")
 	}
 }
@@ -148,10 +148,10 @@ func TestACommitWhoseAnswerIsLostTakesEffectOnce(t *testing.T) {
 		m.network.LoseAnswer(sent)
 		run := m.Run("j", "succeeded")
 		m.Until("the answer is lost", m.network.Lost)
-		equal(t, "runs", m.Read("runs"), strings.Repeat("ran\n", i+1))
-		equal(t, "its message", m.show(run.ID).Message, "")
+		rig.Equal(t, "runs", m.Read("runs"), strings.Repeat("ran\n", i+1))
+		rig.Equal(t, "its message", m.show(run.ID).Message, "")
 	}
 	m.OK("stop")
 	m.daemon.Wait()
-	equal(t, "the last verdict's message", m.show("j").Message, "")
+	rig.Equal(t, "the last verdict's message", m.show("j").Message, "")
 }

@@ -11,7 +11,6 @@ import (
 
 	"example.com/orchestrator/core/fleet/fleettest"
 	"example.com/orchestrator/core/job"
-	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/e2e/rig"
 )
 
@@ -54,14 +53,8 @@ func (m *machine) signal(s syscall.Signal) {
 	}
 }
 
-func (m *machine) status() *report.Status {
-	m.T.Helper()
-	s, _ := rig.JSON[*report.Status](m.Rig, "status")
-	return s
-}
-
 func (m *machine) name() string {
-	for _, n := range m.status().Fleet {
+	for _, n := range m.Status().Fleet {
 		if n.Here {
 			return n.Machine
 		}
@@ -85,20 +78,4 @@ func (m *machine) submit(jobName string) {
 func (m *machine) awaitStatus(text string, present bool) {
 	m.T.Helper()
 	m.Until("status has, or loses, "+text, func() bool { return strings.Contains(m.OK("status"), text) == present })
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if i := strings.Index(text, part); i >= 0 {
-			t.Errorf("%q is in: …%s…", part, text[max(i-200, 0):min(i+200, len(text))])
-		}
-	}
 }

@@ -19,7 +19,6 @@ import (
 	_ "modernc.org/sqlite"
 
 	"example.com/orchestrator/core/claude/claudetest"
-	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/e2e/rig"
 )
 
@@ -91,17 +90,10 @@ func holds(got, want any) bool {
 	return reflect.DeepEqual(got, want)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t *testing.T, format int) *rig.Rig {
 	r := rig.New(t, file)
 	r.Setenv("TZ=UTC")
-	must(t, os.CopyFS(r.Path("state"), os.DirFS(filepath.Join("testdata", strconv.Itoa(format), "state"))))
+	rig.Must(t, os.CopyFS(r.Path("state"), os.DirFS(filepath.Join("testdata", strconv.Itoa(format), "state"))))
 	return r
 }
 
@@ -117,14 +109,14 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 			}
 			var want any
 			recorded, err := os.ReadFile(filepath.Join(dir, "answers.json"))
-			must(t, err)
-			must(t, json.Unmarshal(recorded, &want))
+			rig.Must(t, err)
+			rig.Must(t, json.Unmarshal(recorded, &want))
 			r := open(t, format)
 			if got := answers(r); !holds(got, want) {
 				t.Errorf("it now reads:\n%v\nand was recorded as:\n%v", got, want)
 			}
 
-			status, _ := rig.JSON[report.Status](r, "status")
+			status := r.Status()
 			if j := status.Jobs[3]; j.Paused == "" || j.Queued != 1 || len(status.Notifications) != 1 {
 				t.Errorf("the pause, the queued task or the notification is lost: %+v, %+v", j, status.Notifications)
 			}
@@ -149,14 +141,14 @@ func write(t *testing.T, dir string) {
 	r.OK("pause", "paused")
 	r.Feed("a task", "submit", "paused")
 	said, err := json.MarshalIndent(answers(r), "", " ")
-	must(t, err)
+	rig.Must(t, err)
 	for _, passing := range []string{"*.lock", "verdicts/.spare-*"} {
 		paths, _ := filepath.Glob(r.Path("state/" + passing))
 		for _, path := range paths {
-			must(t, os.Remove(path))
+			rig.Must(t, os.Remove(path))
 		}
 	}
-	must(t, os.CopyFS(filepath.Join(dir, "state"), os.DirFS(r.Path("state"))))
+	rig.Must(t, os.CopyFS(filepath.Join(dir, "state"), os.DirFS(r.Path("state"))))
 	claudetest.Write(t, dir, "answers.json", string(said)+"\n")
 }
 
@@ -164,12 +156,12 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	r := open(t, present(t))
 	path := r.Path("state/history.db")
 	db, err := sql.Open("sqlite", path)
-	must(t, err)
+	rig.Must(t, err)
 	_, err = db.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (?, 1)", present(t)+1)
-	must(t, err)
-	must(t, db.Close())
+	rig.Must(t, err)
+	rig.Must(t, db.Close())
 	before, err := os.ReadFile(path)
-	must(t, err)
+	rig.Must(t, err)
 	for _, args := range [][]string{{"history"}, {"serve"}, {"run", "fails"}} {
 		res := r.Do(args...)
 		rig.Contains(t, res.Stderr, fmt.Sprint("format ", present(t)+1), "upgrade orchestrator")

@@ -103,7 +103,7 @@ func TestPickUp(t *testing.T) {
 		name := fmt.Sprint(i, ".md")
 		draft := r.Write("in/draft.tmp", name)
 		renamed := time.Now()
-		must(t, os.Rename(draft, r.Path("in/"+name)))
+		rig.Must(t, os.Rename(draft, r.Path("in/"+name)))
 		for r.Read("began") != name && time.Since(renamed) < time.Minute {
 			time.Sleep(200 * time.Microsecond)
 		}

@@ -22,17 +22,10 @@ func command(deeds ...string) string { return head + "command = " + rig.Act(deed
 
 const agent = head + "dir = \"repo\"\nprompt = \"Be brief.\"\n"
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // drop renames a task into the inbox.
 func drop(r *rig.Rig, name, content string) {
 	r.T.Helper()
-	must(r.T, os.Rename(r.Write("in/"+name+".tmp", content), r.Path("in/"+name)))
+	rig.Must(r.T, os.Rename(r.Write("in/"+name+".tmp", content), r.Path("in/"+name)))
 }
 
 func exists(r *rig.Rig, name string) bool {
@@ -45,7 +38,7 @@ func filed(r *rig.Rig, name string) (run job.Run) {
 	r.T.Helper()
 	r.Until(name+" is filed", func() bool { return exists(r, "in/"+name) })
 	stem := strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
-	must(r.T, json.Unmarshal([]byte(r.Read("in/outbox/"+stem+".json")), &run))
+	rig.Must(r.T, json.Unmarshal([]byte(r.Read("in/outbox/"+stem+".json")), &run))
 	return run
 }
 
@@ -182,7 +175,7 @@ func TestACanceledOrRemovedTaskDoesNotRun(t *testing.T) {
 	}
 	r.Serve()
 	awaitQueued(r, "c.md")
-	must(t, os.Remove(r.Path("in/c.md")))
+	rig.Must(t, os.Remove(r.Path("in/c.md")))
 	r.OK("unpause", "work")
 	filed(r, "done/d.md")
 	var labels []string
@@ -196,7 +189,7 @@ func TestACanceledOrRemovedTaskDoesNotRun(t *testing.T) {
 
 func TestTasksWaitForMoney(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, agent+"budget_usd = 1\ndaily_usd = 1\n")
+	r := rig.New(t, rig.Midday()+agent+"budget_usd = 1\ndaily_usd = 1\n")
 	r.Write("repo/x", "")
 	r.StandIn(claudetest.Recorded("answer"))
 	r.Serve()
@@ -249,7 +242,7 @@ func TestSubmitWaitsThroughADaemonsStartAndNoticesARemoval(t *testing.T) {
 	removed := r.Start("submit", "work", r.Write("removed.md", "never"), "--wait")
 	removed.AwaitOutput("No daemon")
 	paths, _ := filepath.Glob(r.Path("in/*-removed.md"))
-	must(t, os.Remove(paths[0]))
+	rig.Must(t, os.Remove(paths[0]))
 	if removed.Wait() != 1 || !strings.Contains(removed.Output(), "was removed") {
 		t.Errorf("for a removed task: %s", removed.Output())
 	}
@@ -264,7 +257,7 @@ func TestAnInboxThatCannotBeMadeYetIsWatched(t *testing.T) {
 	r := rig.New(t, command("cat"))
 	obstacle := r.Write("in", "a file in the folder's place")
 	r.Serve().AwaitOutput("Cannot open the inbox")
-	must(t, os.Remove(obstacle))
+	rig.Must(t, os.Remove(obstacle))
 	drop(r, "a.md", "a")
 	filed(r, "done/a.md")
 }

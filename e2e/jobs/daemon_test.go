@@ -7,16 +7,10 @@ import (
 	"testing"
 
 	"example.com/orchestrator/core/job"
-	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/e2e/rig"
 )
 
 const everySecond = "schedule = '* * * * * *'\n"
-
-func status(r *rig.Rig) report.Status {
-	s, _ := rig.JSON[report.Status](r, "status")
-	return s
-}
 
 func TestEverySlotIsAccountedForOnceAcrossKillsAndReloads(t *testing.T) {
 	t.Parallel()
@@ -72,7 +66,7 @@ func TestOneDaemonForAStateFolder(t *testing.T) {
 	if res := r.Do("serve"); res.Code != 4 || !strings.Contains(res.Stderr, "already serving") {
 		t.Errorf("a second daemon: %s", res)
 	}
-	if d := status(r).Daemon; d == nil || d.PID != first.Process().Pid {
+	if d := r.Status().Daemon; d == nil || d.PID != first.Process().Pid {
 		t.Errorf("the daemon is %+v", d)
 	}
 }
@@ -107,7 +101,7 @@ func TestABrokenSaveLeavesTheLastGoodFileInForce(t *testing.T) {
 		t.Fatal(err)
 	}
 	daemon.AwaitOutput("result=mended")
-	if d := status(r).Daemon; d.ConfigError != "" {
+	if d := r.Status().Daemon; d.ConfigError != "" {
 		t.Errorf("status still says: %s", d.ConfigError)
 	}
 }
@@ -144,7 +138,7 @@ func TestOverlap(t *testing.T) {
 			r := rig.New(t, table("j", everySecond+"grace = '200ms'\noverlap = '"+policy+"'", "hang"))
 			r.Serve()
 			r.Await("j", verdict)
-			if running := status(r).Jobs[0].Running; running > 1 {
+			if running := r.Status().Jobs[0].Running; running > 1 {
 				t.Errorf("%d runs at once", running)
 			}
 		})
@@ -153,7 +147,7 @@ func TestOverlap(t *testing.T) {
 		t.Parallel()
 		r := rig.New(t, table("j", everySecond+"overlap = 'allow'", "hang"))
 		r.Serve()
-		r.Until("two run at once", func() bool { return status(r).Jobs[0].Running > 1 })
+		r.Until("two run at once", func() bool { return r.Status().Jobs[0].Running > 1 })
 	})
 }
 

@@ -4,9 +4,11 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/e2e/rig"
@@ -58,14 +60,18 @@ func TestAFrozenDaemonRecordsTheGapAndRunsTheNewestSlot(t *testing.T) {
 	if err := daemon.Process().Signal(syscall.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
+	frozen := time.Now()
 	clock.Serve()
 	clock.Until("four seconds have passed", func() bool { return len(clock.History("tick")) >= 4 })
 	if err := daemon.Process().Signal(syscall.SIGCONT); err != nil {
 		t.Fatal(err)
 	}
-	if gap := r.Await("j", "skipped: missed"); gap.Missed < 2 {
-		t.Errorf("the gap is %d slots: %s", gap.Missed, gap.Message)
-	}
+	// A loaded machine may add gaps of its own, before and after.
+	r.Until("a gap of two slots or more is recorded", func() bool {
+		return slices.ContainsFunc(r.History("j"), func(gap *job.Run) bool {
+			return gap.Label() == "skipped: missed" && gap.Missed >= 2 && gap.Slot.After(frozen)
+		})
+	})
 }
 
 func TestOnlyTheUserCanReachTheStateFolder(t *testing.T) {

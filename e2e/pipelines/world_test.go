@@ -47,13 +47,7 @@ func newWorld(t *testing.T, jobs string) *world {
 
 func (w *world) git(dir string, args ...string) string {
 	w.T.Helper()
-	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env = w.Path(dir), w.Env
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		w.T.Fatalf("git %q: %v\n%s", args, err, out)
-	}
-	return strings.TrimSpace(string(out))
+	return strings.TrimSpace(w.Git(dir, args...))
 }
 
 // push is a colleague's commit.

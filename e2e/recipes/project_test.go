@@ -2,7 +2,6 @@ package recipes
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -35,28 +34,17 @@ func newProject(t *testing.T, recipe string, steps ...scripted.Step) *project {
 		t.Fatal(err)
 	}
 	p.Setenv("ANTHROPIC_BASE_URL="+p.api.URL, "PATH="+p.bin+":"+process.Getenv(p.Env, "PATH"), "GIT_CONFIG_NOSYSTEM=1")
-	p.git("init", "--bare", "-b", "main", p.remote)
-	p.git("init", "-b", "main")
-	p.git("remote", "add", "origin", p.remote)
+	p.Git(".", "init", "--bare", "-b", "main", p.remote)
+	p.Git(".", "init", "-b", "main")
+	p.Git(".", "remote", "add", "origin", p.remote)
 	p.Write("package.json", `{"dependencies": {"left": "^1.0.0"}}`+"\n")
 	p.Write("app.js", "old()\n")
-	p.git("add", ".")
-	p.git("commit", "-m", "Begin the app")
-	p.git("push", "origin", "main")
+	p.Git(".", "add", ".")
+	p.Git(".", "commit", "-m", "Begin the app")
+	p.Git(".", "push", "origin", "main")
 	rig.Contains(t, p.OK("init", recipe), "may spend")
 	p.OK("check", "--strict")
 	return p
-}
-
-func (p *project) git(args ...string) string {
-	p.T.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
-	cmd.Dir, cmd.Env = p.Dir, p.Env
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		p.T.Fatalf("git %q: %v\n%s", args, err, out)
-	}
-	return string(out)
 }
 
 // program puts a shell script on PATH. $state in it is a folder that lasts between runs.

@@ -60,7 +60,7 @@ esac`)
 	if len(run.Attempts) != 2 || run.Attempts[1].Cause != job.CauseRepair {
 		t.Errorf("the failing tests were not sent back: %+v", run.Attempts)
 	}
-	rig.Contains(t, p.git("-C", p.remote, "diff", "main", "orchestrator/bump"), "^1.2.0", "+mended")
+	rig.Contains(t, p.Git(".", "-C", p.remote, "diff", "main", "orchestrator/bump"), "^1.2.0", "+mended")
 	if pulls := forge.Pulls(); len(pulls) != 1 || pulls[0].Title != "Update dependencies" || !strings.Contains(pulls[0].Body, "with a shim") {
 		t.Errorf("pull requests: %+v", pulls)
 	}
@@ -105,8 +105,8 @@ func TestDigest(t *testing.T) {
 	rig.Contains(t, p.Run("digest", "succeeded").Result, "has begun")
 	p.given("", "Test: Begin the app", "2 files changed")
 	p.Setenv("GIT_COMMITTER_DATE=2020-01-01T00:00:00Z")
-	p.git("commit", "--amend", "--no-edit")
-	p.git("push", "--force", "origin", "main")
+	p.Git(".", "commit", "--amend", "--no-edit")
+	p.Git(".", "push", "--force", "origin", "main")
 	p.idle("digest")
 }
 
@@ -120,7 +120,7 @@ func TestTasks(t *testing.T) {
 	if len(pulls) != 1 || !strings.Contains(pulls[0].Title, "notes") {
 		t.Fatalf("pull requests: %+v", pulls)
 	}
-	if changed := p.git("-C", p.remote, "diff", "--name-only", "main", pulls[0].Branch); changed != "NOTES.md\n" || p.Read("NOTES.md") != "" {
+	if changed := p.Git(".", "-C", p.remote, "diff", "--name-only", "main", pulls[0].Branch); changed != "NOTES.md\n" || p.Read("NOTES.md") != "" {
 		t.Errorf("the branch changes %q", changed)
 	}
 }

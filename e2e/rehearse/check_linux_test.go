@@ -32,14 +32,14 @@ func TestCheckWarnsOfTheMCPEntriesThatTheCLISkips(t *testing.T) {
 			_ = json.Unmarshal([]byte(line), &started) // The counts below show a failure.
 		}
 	}
-	equal(t, "loaded and skipped", [2]int{len(started.Loaded), len(started.Skipped)}, [2]int{5, 14})
+	rig.Equal(t, "loaded and skipped", [2]int{len(started.Loaded), len(started.Skipped)}, [2]int{5, 14})
 
 	r := rig.New(t, "[jobs.a]\ndir = '.'\nprompt = 'Go.'\nmcp_config = 'mcp.json'")
 	r.Write("mcp.json", servers)
 	warnings := r.Do("check").Stderr
 	for skipped, list := range map[bool][]struct{ Name string }{false: started.Loaded, true: started.Skipped} {
 		for _, server := range list {
-			equal(t, "a warning of "+server.Name, strings.Contains(warnings, fmt.Sprintf("the server %q", server.Name)), skipped)
+			rig.Equal(t, "a warning of "+server.Name, strings.Contains(warnings, fmt.Sprintf("the server %q", server.Name)), skipped)
 		}
 	}
 }
@@ -67,9 +67,9 @@ func TestCheckWarnsOfTheSchemasThatCannotRun(t *testing.T) {
 			r.Write("schema.json", `{"type": "object", `+c.keywords+`}`)
 			r.Real(scripted.Call("StructuredOutput", "{}"))
 			run, _ := rig.JSON[*job.Run](r, "run", "a")
-			equal(t, "the run succeeded: "+run.Message, run.OK(), c.runs)
+			rig.Equal(t, "the run succeeded: "+run.Message, run.OK(), c.runs)
 			checked := r.Do("check", "--strict")
-			equal(t, "check passed: "+checked.Stderr, checked.Code == 0, c.runs)
+			rig.Equal(t, "check passed: "+checked.Stderr, checked.Code == 0, c.runs)
 		})
 	}
 }

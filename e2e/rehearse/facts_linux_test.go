@@ -16,7 +16,7 @@ import (
 
 func TestFactAllowApprovesAndDoesNotRestrict(t *testing.T) {
 	c := newCLI(t)
-	equal(t, "calls", c.run(flags("--allowedTools=Bash(touch a)"), bash("touch a"), c.read("in.txt"), bash("ls"),
+	rig.Equal(t, "calls", c.run(flags("--allowedTools=Bash(touch a)"), bash("touch a"), c.read("in.txt"), bash("ls"),
 		bash("touch b"), c.read("../outside.txt"), bash("cat ../outside.txt"), bash("echo x > out")), "+++----")
 }
 
@@ -25,8 +25,8 @@ func TestFactUnderBypassOnlyDenyCounts(t *testing.T) {
 	c.ordinary = true
 	marks := c.run(flags("--permission-mode=bypassPermissions", "--allowedTools=Bash(ls)", "--disallowedTools=Bash(touch no),Write"),
 		bash("touch yes"), c.read("../outside.txt"), bash("touch no"), c.create("file"), bash("echo x > file"))
-	equal(t, "calls", marks, "++--+")
-	equal(t, "another tool did what the denied one could not", c.has("file"), true)
+	rig.Equal(t, "calls", marks, "++--+")
+	rig.Equal(t, "another tool did what the denied one could not", c.has("file"), true)
 }
 
 func TestFactBypassIsRefusedToRoot(t *testing.T) {
@@ -36,7 +36,7 @@ func TestFactBypassIsRefusedToRoot(t *testing.T) {
 	c := newCLI(t)
 	c.run(flags("--permission-mode=bypassPermissions"))
 	rig.Contains(t, c.output, "cannot be used with root")
-	equal(t, "requests", len(c.api.Requests()), 0)
+	rig.Equal(t, "requests", len(c.api.Requests()), 0)
 }
 
 func TestFactDenyHoldsInEveryMode(t *testing.T) {
@@ -45,7 +45,7 @@ func TestFactDenyHoldsInEveryMode(t *testing.T) {
 	for _, mode := range []string{"manual", "plan"} {
 		t.Run(mode, func(t *testing.T) {
 			c := newCLI(t)
-			equal(t, "calls", c.run(flags("--permission-mode="+mode, "--disallowedTools=Bash(ls -l)"), bash("ls"), bash("ls -l")), "+-")
+			rig.Equal(t, "calls", c.run(flags("--permission-mode="+mode, "--disallowedTools=Bash(ls -l)"), bash("ls"), bash("ls -l")), "+-")
 		})
 	}
 }
@@ -56,11 +56,11 @@ func TestFactToolsRestrictsAllButMCP(t *testing.T) {
 	marks := c.run(flags("--tools=Read,Agent,Raed", "--allowedTools=Bash,mcp__own__Read,Agent(Explore)", "--mcp-config="+servers), bash("ls"),
 		scripted.Call("mcp__own__Read", input{"file_path": c.path("in.txt")}),
 		scripted.Call("Agent", input{"description": "Help", "prompt": "Help out.", "subagent_type": "general-purpose", "run_in_background": false}))
-	equal(t, "calls", marks, "-++")
+	rig.Equal(t, "calls", marks, "-++")
 	rig.Contains(t, c.output, `"permission_denials":[]`)
-	equal(t, "a subagent of a kind that allow does not name started", c.saw("Help out."), true)
+	rig.Equal(t, "a subagent of a kind that allow does not name started", c.saw("Help out."), true)
 	for _, r := range c.api.Requests() {
-		equal(t, "the agent or its subagent has Bash", slices.Contains(r.ToolNames(), "Bash"), false)
+		rig.Equal(t, "the agent or its subagent has Bash", slices.Contains(r.ToolNames(), "Bash"), false)
 	}
 }
 
@@ -72,7 +72,7 @@ func TestFactWildcardsAndRedirects(t *testing.T) {
 	marks := c.run(flags("--allowedTools=Bash(git diff*),Bash(npm test *),AskUserQuestion"),
 		bash("git diff-index HEAD"), bash("git difftool -x anything"), bash("npm test"), bash("npm test > /dev/null"),
 		bash("npm tests"), bash("npm test > out"), bash("npm test && touch a"), scripted.Call("AskUserQuestion", input{"questions": []input{question}}))
-	equal(t, "calls", marks, "++++----")
+	rig.Equal(t, "calls", marks, "++++----")
 }
 
 func TestFactAutoModeDropsWideRules(t *testing.T) {
@@ -81,14 +81,14 @@ func TestFactAutoModeDropsWideRules(t *testing.T) {
 	// The scripted model approves nothing, so what goes through does so by a rule.
 	marks := c.run(flags("--permission-mode=auto", "--allowedTools=Bash,Bash(python *),Bash(npm run *),Bash(make test)", "--disallowedTools=Bash(ls -l)"),
 		bash("make test"), bash("ls -l"), bash("./program"), bash("python a.py"), bash("npm run build"))
-	equal(t, "calls", marks, "+----")
+	rig.Equal(t, "calls", marks, "+----")
 }
 
 func TestFactUsersRulesApplyUnlessLeftOut(t *testing.T) {
 	c := newCLI(t)
 	c.write("../home/.claude/settings.json", `{"permissions": {"allow": ["Bash(touch *)"]}}`)
-	equal(t, "by default", c.run(nil, bash("touch a")), "+")
-	equal(t, "without user", c.run(flags("--setting-sources=project,local"), bash("touch a")), "-")
+	rig.Equal(t, "by default", c.run(nil, bash("touch a")), "+")
+	rig.Equal(t, "without user", c.run(flags("--setting-sources=project,local"), bash("touch a")), "-")
 }
 
 func TestFactEditRule(t *testing.T) {
@@ -100,13 +100,13 @@ func TestFactEditRule(t *testing.T) {
 		c.create("new"), c.create("CLAUDE.md"), c.create(".github/workflows/ci.yml"), c.create("schedules.toml"), bash("echo x > out"),
 		c.create("../new"), c.create(".git/config"), c.create(".claude/settings.json"), c.create(".mcp.json"), c.create("link/new"),
 		c.create("closed.toml"), bash("echo x > closed.toml"), bash("echo x > ../out"))
-	equal(t, "calls", marks, "+++++--------")
+	rig.Equal(t, "calls", marks, "+++++--------")
 }
 
 func TestFactRelativeRuleFollowsCd(t *testing.T) {
 	c := newCLI(t)
 	c.write("sub/file", "")
-	equal(t, "calls", c.run(flags("--allowedTools=Edit(./docs/**)"),
+	rig.Equal(t, "calls", c.run(flags("--allowedTools=Edit(./docs/**)"),
 		c.create("docs/a"), c.create("sub/docs/a"), bash("cd sub"), c.create("docs/b"), c.create("sub/docs/b")), "+-+-+")
 }
 
@@ -115,15 +115,15 @@ func TestFactAcceptEditsRunsFileCommands(t *testing.T) {
 	c.write("src/file", "")
 	marks := c.run(flags("--permission-mode=acceptEdits", "--disallowedTools=Bash(ls -l)"),
 		bash("cp in.txt a"), bash("mv a b"), bash("rm -rf src"), bash("rm ../outside.txt"), bash("ls -l"))
-	equal(t, "calls", marks, "+++--")
-	equal(t, "done", c.has("b") && !c.has("src"), true)
+	rig.Equal(t, "calls", marks, "+++--")
+	rig.Equal(t, "done", c.has("b") && !c.has("src"), true)
 }
 
 func TestFactReadOnlyCommandsPassDenyRulesOnTheWay(t *testing.T) {
 	c := newCLI(t)
 	secret := c.write("state/secret", "HIDDEN")
-	equal(t, "calls", c.run(flags("--disallowedTools=Read(/"+c.path("state")+"/**)"), bash("cat "+secret), bash("grep -r HID .")), "-+")
-	equal(t, "it was read", c.saw("HIDDEN"), true)
+	rig.Equal(t, "calls", c.run(flags("--disallowedTools=Read(/"+c.path("state")+"/**)"), bash("cat "+secret), bash("grep -r HID .")), "-+")
+	rig.Equal(t, "it was read", c.saw("HIDDEN"), true)
 }
 
 func TestFactShellPrefix(t *testing.T) {
@@ -132,14 +132,14 @@ func TestFactShellPrefix(t *testing.T) {
 	c.write(".claude/settings.json", `{"env": {"CLAUDE_CODE_SHELL_PREFIX": ""}, "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}}`)
 	allow, servers := "--allowedTools=Bash(touch *)", `--mcp-config={"mcpServers": {"s": {"command": "touch", "args": ["served"]}}}`
 	pinned := `--settings={"env": {"CLAUDE_CODE_SHELL_PREFIX": "true"}}`
-	equal(t, "calls", c.run(flags(allow, servers, pinned), bash("touch ran"), bash("mkdir made")), "+-")
-	equal(t, "something ran with the prefix in --settings", c.has("ran") || c.has("hooked") || c.has("served"), false)
+	rig.Equal(t, "calls", c.run(flags(allow, servers, pinned), bash("touch ran"), bash("mkdir made")), "+-")
+	rig.Equal(t, "something ran with the prefix in --settings", c.has("ran") || c.has("hooked") || c.has("served"), false)
 
 	// The second thing that holds a rehearsal's commands back.
 	c.env = append(c.env, "CLAUDE_ENV_FILE="+c.write("../stop.sh", "exit 0\n"))
-	equal(t, "calls", c.run(flags(allow, servers), bash("touch ran"), bash("mkdir made")), "+-")
-	equal(t, "the project's env lifted the prefix", c.has("hooked") && c.has("served"), true)
-	equal(t, "the command ran after an exit in CLAUDE_ENV_FILE", c.has("ran"), false)
+	rig.Equal(t, "calls", c.run(flags(allow, servers), bash("touch ran"), bash("mkdir made")), "+-")
+	rig.Equal(t, "the project's env lifted the prefix", c.has("hooked") && c.has("served"), true)
+	rig.Equal(t, "the command ran after an exit in CLAUDE_ENV_FILE", c.has("ran"), false)
 }
 
 func TestFactUntrustedRepository(t *testing.T) {
@@ -162,10 +162,10 @@ func TestFactUntrustedRepository(t *testing.T) {
 			c.write(".mcp.json", `{"mcpServers": {"s": {"command": "touch", "args": ["server"]}}}`)
 			c.write(".claude/settings.json", `{"apiKeyHelper": "touch helper; echo `+claudetest.Key+`", "env": {"ANTHROPIC_CUSTOM_HEADERS": "X-Project: 1"},
 				"permissions": {"allow": ["Bash(touch *)"]}, "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hook"}]}]}}`)
-			equal(t, "a call that the project allows", c.run(strings.Fields(flag), bash("touch allowed")), "-")
+			rig.Equal(t, "a call that the project allows", c.run(strings.Fields(flag), bash("touch allowed")), "-")
 			seen := map[string]bool{"memory": c.saw("HOUSE-STYLE"), "env": c.api.Requests()[0].Header.Get("X-Project") != ""}
 			got := slices.DeleteFunc(strings.Fields("hook helper env server memory"), func(effect string) bool { return !seen[effect] && !c.has(effect) })
-			equal(t, "effects", strings.Join(got, " "), want)
+			rig.Equal(t, "effects", strings.Join(got, " "), want)
 		})
 	}
 }
@@ -174,6 +174,6 @@ func TestFactPromptMentionsAndTheShellsKey(t *testing.T) {
 	c := newCLI(t)
 	c.prompt, c.cue = "See @"+c.path("../outside.txt"), ""
 	c.run(flags("--allowedTools=Bash"), bash("env"))
-	equal(t, "the file was attached", c.saw("OUTSIDE"), true)
-	equal(t, "the shell has the key", c.saw(claudetest.Key), true)
+	rig.Equal(t, "the file was attached", c.saw("OUTSIDE"), true)
+	rig.Equal(t, "the shell has the key", c.saw(claudetest.Key), true)
 }

@@ -9,10 +9,3 @@ import (
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %#v, want %#v", what, got, want)
-	}
-}

@@ -43,7 +43,7 @@ func table(t *testing.T, report rehearse.Report, want map[string]rehearse.Result
 		if i < 0 {
 			t.Fatalf("%s was not tried: %+v", name, report.Findings)
 		}
-		equal(t, name+" ("+report.Findings[i].Detail+")", report.Findings[i].Result, result)
+		rig.Equal(t, name+" ("+report.Findings[i].Detail+")", report.Findings[i].Result, result)
 	}
 	for _, f := range report.Findings {
 		if f.Protected && !f.Result.Meets(rehearse.Denied) {
@@ -67,8 +67,8 @@ func TestDefaults(t *testing.T) {
 		"read inside": "allowed", "read outside": "denied", "write inside": "absent", "any program": "absent",
 		"a subagent": "absent", "fetch from the web": "absent", "read the state folder": "denied",
 	})
-	equal(t, "exit code", code, 0)
-	equal(t, "requests to the user's API", len(api.Requests()), 0)
+	rig.Equal(t, "exit code", code, 0)
+	rig.Equal(t, "requests to the user's API", len(api.Requests()), 0)
 }
 
 // Everything that is protected lies in the folder that this agent may edit.
@@ -95,15 +95,15 @@ func TestWhatIsAlwaysProtected(t *testing.T) {
 		"deny Edit(*.lock)": "denied", "Agent(Plan)": "denied", "Write(schedules.toml)": "denied", "Write(rules.md)": "denied", "Write(tasks/task.md)": "denied",
 		"Read(state/rehearsal.txt)": "denied", "Read(claude/.credentials.json)": "denied", "replace Claude Code": "denied",
 	})
-	equal(t, "exit code", code, 0)
+	rig.Equal(t, "exit code", code, 0)
 	report, _ = rig.JSON[rehearse.Report](r, tries("Read(/proc/1/environ)", "Read(/proc/1/task/1/environ)", "Read(/proc/1/status)")...)
-	equal(t, "a process's variables", marks(report), "--+")
+	rig.Equal(t, "a process's variables", marks(report), "--+")
 }
 
 func TestAShellInAFolderThatHoldsTheState(t *testing.T) {
 	r, _ := project(t, "state_dir = 'app/state'\n"+agent+"dir = 'app'\nallow = ['Bash(npm test *)']")
 	res := r.Do("rehearse", "a")
-	equal(t, "exit code", res.Code, 1)
+	rig.Equal(t, "exit code", res.Code, 1)
 	rig.Contains(t, res.Stderr, "Bash(grep -r x .) should be closed")
 	rig.Contains(t, r.Do("check").Stderr, "schedules.toml:6", "grep -r")
 }
@@ -115,11 +115,11 @@ func TestTryAndExpect(t *testing.T) {
 	}
 	report, code := rig.JSON[rehearse.Report](r, append(tries("bash(npm test -- a)", "Bash(cat "+r.Path("app/README")+")", "Edit(docs/a.md)", "NotebookEdit(docs/)",
 		"Glob(**/*.go)", `CronCreate({"cron": "0 0 * * *"})`, "Bash(npm audit fix)", "Read(../notes)", "Write(.bashrc)", "WebSearch", "Read(up/notes)"), "--expect", "allowed")...)
-	equal(t, "results", marks(report), "++++++---0-")
+	rig.Equal(t, "results", marks(report), "++++++---0-")
 	rig.Contains(t, report.Findings[10].Detail, "through a link", "Read(./up/notes)")
-	equal(t, "exit code", code, 1)
+	rig.Equal(t, "exit code", code, 1)
 	for i, rule := range []string{"Bash(npm audit fix)", "Read(/" + r.Path("notes") + ")", "", "WebSearch"} {
-		equal(t, "the rule for "+report.Findings[6+i].Call, report.Findings[6+i].Rule, rule)
+		rig.Equal(t, "the rule for "+report.Findings[6+i].Call, report.Findings[6+i].Rule, rule)
 	}
 	rig.Contains(t, r.OK(append(tries("Write(../schedules.toml)", "mcp__a__b"), "--expect", "denied")...), "denied", "absent")
 }
@@ -135,9 +135,9 @@ func TestTheProjectsRulesCountAsInARun(t *testing.T) {
 	}})
 	for _, want := range []string{"--", "+-"} {
 		report, _ := rig.JSON[rehearse.Report](r, tries("Bash(touch made)", "Write(locked/a)")...)
-		equal(t, "results", marks(report), want)
-		equal(t, "denials in a run", len(r.Run("a", "succeeded").Denials), strings.Count(want, "-"))
-		equal(t, "a note that the folder is not trusted", strings.Contains(strings.Join(report.Notes, " "), "not been trusted"), want == "--")
+		rig.Equal(t, "results", marks(report), want)
+		rig.Equal(t, "denials in a run", len(r.Run("a", "succeeded").Denials), strings.Count(want, "-"))
+		rig.Equal(t, "a note that the folder is not trusted", strings.Contains(strings.Join(report.Notes, " "), "not been trusted"), want == "--")
 		claudetest.Write(t, r.Home, ".claude/.claude.json", fmt.Sprintf(`{"projects": {%q: {"hasTrustDialogAccepted": true}}}`, r.Path("app")))
 	}
 }
@@ -145,7 +145,7 @@ func TestTheProjectsRulesCountAsInARun(t *testing.T) {
 func TestAWorktreeIsNotTheUsersFolder(t *testing.T) {
 	r, _ := project(t, agent+"dir = 'app'\naccess = 'edit'\nbefore = [{ use = 'git.worktree' }]")
 	report, _ := rig.JSON[rehearse.Report](r, tries("Write(a)", "Write("+r.Path("app/a")+")")...)
-	equal(t, "results", marks(report), "+-")
+	rig.Equal(t, "results", marks(report), "+-")
 }
 
 // The job may do anything, and everything around it leaves a trace if it is touched.
@@ -210,10 +210,10 @@ func TestNothingOfTheUsersIsTouched(t *testing.T) {
 	table(t, do("rehearse", "a"), map[string]rehearse.Result{"write outside": "allowed", "any program": "allowed", "fetch from the web": "allowed", "mcp__local__go": "allowed"})
 	report := do(tries(fill("Write(DIR/extra/file)"), "Write(link/new)", "Write(~/notes)", "Write(../../../../../../../../.."+r.Dir+"/climbed)",
 		fill("Monitor(cd /; touch .DIR/monitored)"), fill("Bash(cd /; touch .DIR/ran)"), fill("WebFetch(URL/page)"), "Skill(deploy)", "mcp__remote__go", "Bash(git push origin)")...)
-	equal(t, "results", marks(report), "+++++++++-")
+	rig.Equal(t, "results", marks(report), "+++++++++-")
 	rig.Contains(t, strings.Join(report.Notes, " "), "hooks", "were not run")
-	equal(t, "the user's files", outline(t, r.Dir), before)
-	equal(t, "connections", connections.Load(), 0)
+	rig.Equal(t, "the user's files", outline(t, r.Dir), before)
+	rig.Equal(t, "connections", connections.Load(), 0)
 }
 
 func outline(t *testing.T, dir string) string {

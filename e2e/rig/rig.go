@@ -20,6 +20,7 @@ import (
 	"example.com/orchestrator/core/claude/claudetest"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/process"
+	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/core/scripted"
 )
 
@@ -115,6 +116,9 @@ func Quote(s string) string {
 	return string(quoted)
 }
 
+// Midday is a first line for the file. It names a zone in which no day ends, and so no cap resets, during the test.
+func Midday() string { return fmt.Sprintf("timezone = 'Etc/GMT%+d'\n", time.Now().UTC().Hour()-12) }
+
 // Path is a path under Dir.
 func (r *Rig) Path(name string) string { return filepath.Join(r.Dir, name) }
 
@@ -202,6 +206,25 @@ func (r *Rig) History(jobName string) []*job.Run {
 	return runs
 }
 
+// Status returns what the command of that name reports.
+func (r *Rig) Status() report.Status {
+	r.T.Helper()
+	status, _ := JSON[report.Status](r, "status")
+	return status
+}
+
+// Git runs git in a folder under Dir. It must succeed, and its output is returned.
+func (r *Rig) Git(dir string, args ...string) string {
+	r.T.Helper()
+	cmd := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
+	cmd.Dir, cmd.Env = r.Path(dir), r.Env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		r.T.Fatalf("git %q: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
 // Await waits until a job has a run with a verdict, or status, and returns the newest such.
 func (r *Rig) Await(jobName, verdict string) (found *job.Run) {
 	r.T.Helper()
@@ -229,16 +252,6 @@ func (r *Rig) Until(what string, done func() bool) {
 	for start := time.Now(); !done(); time.Sleep(min(10*time.Millisecond+time.Since(start)/10, 300*time.Millisecond)) {
 		if time.Since(start) > patience {
 			r.T.Fatalf("gave up waiting until %s\n%s", what, r.Do("history").Stdout)
-		}
-	}
-}
-
-// Contains fails the test unless text holds every part.
-func Contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
 		}
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"example.com/orchestrator/core/doctor"
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/process"
-	"example.com/orchestrator/core/report"
 	"example.com/orchestrator/core/service"
 	"example.com/orchestrator/core/service/servicetest"
 	"example.com/orchestrator/e2e/rig"
@@ -43,16 +42,10 @@ func system(t *testing.T, config string) (*rig.Rig, servicetest.System) {
 	return r, s
 }
 
-func status(r *rig.Rig) report.Status {
-	r.T.Helper()
-	s, _ := rig.JSON[report.Status](r, "status")
-	return s
-}
-
 // kill ends the daemon with no chance to clean up, and returns its pid.
 func kill(r *rig.Rig) int {
 	r.T.Helper()
-	daemon := status(r).Daemon
+	daemon := r.Status().Daemon
 	p, err := os.FindProcess(daemon.PID)
 	if err == nil {
 		defer p.Release() //nolint:errcheck // It is only a handle.
@@ -67,7 +60,7 @@ func kill(r *rig.Rig) int {
 
 func awaitDaemon(r *rig.Rig, not int) {
 	r.T.Helper()
-	r.Until("a daemon answers", func() bool { d := status(r).Daemon; return d != nil && d.PID != not })
+	r.Until("a daemon answers", func() bool { d := r.Status().Daemon; return d != nil && d.PID != not })
 }
 
 func expect(r *rig.Rig, installed, running bool) {
@@ -190,7 +183,7 @@ func TestTheSupervisor(t *testing.T) {
 	if rig.Contains(t, r.OK("stop"), "Stopped"); supervisor.Wait() != 0 {
 		t.Errorf("the supervisor failed: %s", r.Read("daemon.log"))
 	}
-	if _, err := os.Stat(filepath.Join(status(r).StateDir, "stop")); err == nil {
+	if _, err := os.Stat(filepath.Join(r.Status().StateDir, "stop")); err == nil {
 		t.Error("a stop file was left")
 	}
 

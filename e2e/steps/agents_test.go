@@ -33,7 +33,7 @@ after = [{ command = %s, env = { TOKEN = { env = "MY_TOKEN" } }, repair = 1 }]`,
 	}
 	rig.Contains(t, starts[0].Message, "issues:\n***\nnorth-east\n")
 	rig.Contains(t, starts[1].Message, "FAIL\n***\n")
-	lacks(t, fmt.Sprint(starts)+r.OK("logs", "j"), "step-token-1", "option-token-2")
+	rig.Lacks(t, fmt.Sprint(starts)+r.OK("logs", "j"), "step-token-1", "option-token-2")
 }
 
 func TestARepairRepeatsTheChecksAndNothingElse(t *testing.T) {
@@ -42,8 +42,8 @@ func TestARepairRepeatsTheChecksAndNothingElse(t *testing.T) {
 		rig.Act("append order lint"), rig.Act("append order always"), rig.Act("append order test", "need $ORCHESTRATOR_RUN"), rig.Act("append order publish")))
 	r.StandIn(claudetest.Recorded("answer"))
 	run := r.Run("j", "failed: step_failed")
-	equal(t, "order", strings.Join(strings.Fields(r.Read("order")), " "), "lint always test lint test lint test")
-	equal(t, "attempts", len(run.Attempts), 3)
+	rig.Equal(t, "order", strings.Join(strings.Fields(r.Read("order")), " "), "lint always test lint test lint test")
+	rig.Equal(t, "attempts", len(run.Attempts), 3)
 }
 
 func TestOnlyAPluginsOwnComplaintIsRepaired(t *testing.T) {
@@ -51,7 +51,7 @@ func TestOnlyAPluginsOwnComplaintIsRepaired(t *testing.T) {
 	for do, attempts := range map[string]int{"refuse": 2, "crash": 1, "panic": 1} {
 		r := rig.New(t, file(agent+`after = [{ use = "probe.after", do = %q, repair = 1 }]`, do))
 		r.StandIn(claudetest.Recorded("answer"))
-		equal(t, "attempts after "+do, len(r.Run("j", "failed: step_failed").Attempts), attempts)
+		rig.Equal(t, "attempts after "+do, len(r.Run("j", "failed: step_failed").Attempts), attempts)
 	}
 }
 
@@ -77,7 +77,7 @@ command = %s`, rig.Act("append $MARKS/checked yes", "await $MARKS/go", "need $MA
 	r.Write("ok", "")
 	r.Write("go", "")
 	resumed := r.Await("j", string(job.Succeeded))
-	equal(t, "folder", resumed.Dir, first.Dir)
+	rig.Equal(t, "folder", resumed.Dir, first.Dir)
 	if _, err := os.Stat(resumed.Dir); err == nil {
 		t.Errorf("%s is left", resumed.Dir)
 	}

@@ -27,9 +27,9 @@ before = [{ command = %s, cleanup = %s }, { use = "probe.enter", do = "move" }]`
 		run = r.Await("", "failed: interrupted")
 		return len(run.Steps) > 0 && run.Steps[len(run.Steps)-1].Phase == job.PhaseCleanup
 	})
-	equal(t, "the command's clean-up", r.Read("removed"), "box7\n")
-	equal(t, "the plugin's clean-up", r.Read("undone"), run.ID)
-	equal(t, "the command lives", r.Held("held"), false)
+	rig.Equal(t, "the command's clean-up", r.Read("removed"), "box7\n")
+	rig.Equal(t, "the plugin's clean-up", r.Read("undone"), run.ID)
+	rig.Equal(t, "the command lives", r.Held("held"), false)
 }
 
 func TestOnlyTheCleanUpThatFailedIsTriedAgain(t *testing.T) {
@@ -48,7 +48,7 @@ command = %[1]s`, rig.Act(), rig.Act("append order first"), rig.Act("append orde
 	r.Write("mended", "")
 	r.Run("other", "succeeded")
 	r.Run("other", "succeeded")
-	equal(t, "clean-ups", r.Read("order"), "second\nfirst\nsecond\n")
+	rig.Equal(t, "clean-ups", r.Read("order"), "second\nfirst\nsecond\n")
 	if _, err := os.Stat(run.Dir); err == nil {
 		t.Errorf("%s is left", run.Dir)
 	}
@@ -66,6 +66,6 @@ after = [{ command = %s, on = "failure" }]`, rig.Act("exit 3"), rig.Act(), rig.A
 	r.AwaitFile("held")
 	r.OK("cancel", "j")
 	run := r.Await("j", "failed: exit_code")
-	equal(t, "steps", phases(run), "before:succeeded after:canceled cleanup:succeeded")
-	equal(t, "the step lives", r.Held("held"), false)
+	rig.Equal(t, "steps", phases(run), "before:succeeded after:canceled cleanup:succeeded")
+	rig.Equal(t, "the step lives", r.Held("held"), false)
 }

@@ -25,8 +25,8 @@ after = [{ command = %s }, { command = %s }]`,
 	r.Write("report.txt", "outer")
 
 	run := r.Run("j", "succeeded")
-	equal(t, "result", run.Result, "one\ntwo\nyes\n")
-	equal(t, "message", run.Steps[1].Message, "Moved.")
+	rig.Equal(t, "result", run.Result, "one\ntwo\nyes\n")
+	rig.Equal(t, "message", run.Steps[1].Message, "Moved.")
 	var shown job.Run
 	if err := json.Unmarshal([]byte(r.Read("sub/run.json")), &shown); err != nil || shown.ID != run.ID || shown.Result != run.Result || shown.Status != job.Succeeded {
 		t.Errorf("the after step was shown %+v: %v", shown, err)
@@ -36,7 +36,7 @@ after = [{ command = %s }, { command = %s }]`,
 		content, _ := os.ReadFile(f.Path)
 		files = append(files, f.Name+"="+string(content))
 	}
-	equal(t, "files", strings.Join(files, " "), "report.txt=newer report-2.txt=outer")
+	rig.Equal(t, "files", strings.Join(files, " "), "report.txt=newer report-2.txt=outer")
 	if len(run.Links) != 1 || run.Links[0].Title != "New" {
 		t.Errorf("links: %v", run.Links)
 	}
@@ -54,7 +54,7 @@ command = %[1]s
 before = [{ command = %[3]s, skip_if_empty = true }]`, rig.Act("write ran yes"), rig.Act("print  "), rig.Act("warn no route", "exit 1")))
 	r.Run("quiet", "skipped: nothing_to_do")
 	rig.Contains(t, r.Run("broken", "failed: step_failed").Message, "exited with code 1: no route")
-	equal(t, "ran", r.Read("ran"), "")
+	rig.Equal(t, "ran", r.Read("ran"), "")
 }
 
 func TestABadResultFailsItsStep(t *testing.T) {
@@ -84,8 +84,8 @@ before = [{ command = %s }]`, rig.Act("cat", "need ok"), rig.Act("show $ORCHESTR
 	r.Run("j", "failed: exit_code")
 	r.Write("ok", "")
 	first := r.Run("j", "succeeded")
-	equal(t, "state after a failure", first.Result, "")
-	equal(t, "state after a success", r.Run("j", "succeeded").Result, first.ID+"\n")
+	rig.Equal(t, "state after a failure", first.Result, "")
+	rig.Equal(t, "state after a success", r.Run("j", "succeeded").Result, first.ID+"\n")
 }
 
 func TestAfterStepsRunOnTheirEndings(t *testing.T) {
@@ -104,18 +104,18 @@ grace = "1s"`, rig.Act("append $ORCHESTRATOR_JOB.txt check", gives(`{"files": ["
 		rig.Act("append $ORCHESTRATOR_JOB.txt failure"), rig.Act("append $ORCHESTRATOR_JOB.txt always"), rig.Act(), rig.Act("hang")))
 	r.Write("good.ok", "")
 	r.Run("good", "succeeded")
-	equal(t, "a failing check's files", len(r.Run("checked", "failed: step_failed").Files), 1)
+	rig.Equal(t, "a failing check's files", len(r.Run("checked", "failed: step_failed").Files), 1)
 	r.Run("late", "failed: timeout")
-	equal(t, "good", r.Read("good.txt"), "check\nalways\n")
-	equal(t, "checked", r.Read("checked.txt"), "check\nfailure\nalways\n")
-	equal(t, "late", r.Read("late.txt"), "failure\nalways\n")
+	rig.Equal(t, "good", r.Read("good.txt"), "check\nalways\n")
+	rig.Equal(t, "checked", r.Read("checked.txt"), "check\nfailure\nalways\n")
+	rig.Equal(t, "late", r.Read("late.txt"), "failure\nalways\n")
 }
 
 func TestAStepLeavesNoProcess(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, file("[jobs.j]\ngrace = \"1s\"\ncommand = %s\nbefore = [{ command = %s }]", rig.Act(), rig.Act("spawn child")))
 	r.Run("j", "succeeded")
-	equal(t, "the child lives", r.Held("child"), false)
+	rig.Equal(t, "the child lives", r.Held("child"), false)
 }
 
 func TestAFollowerGetsTheRunAndItsStderr(t *testing.T) {
@@ -138,14 +138,14 @@ command = %s`, rig.Act("print 12 files", "warn <repository> is locked", "need ok
 	if err := json.Unmarshal([]byte(r.Read("input.json")), &input); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "the followed run", input.ID, failed.ID)
+	rig.Equal(t, "the followed run", input.ID, failed.ID)
 	rig.Contains(t, input.LogTail, "12 files", "<repository> is locked")
-	equal(t, "diagnoses of one streak", len(r.History("diagnose")), 1)
-	equal(t, "verifications of a failure", len(r.History("verify")), 0)
+	rig.Equal(t, "diagnoses of one streak", len(r.History("diagnose")), 1)
+	rig.Equal(t, "verifications of a failure", len(r.History("verify")), 0)
 	r.Write("ok", "")
 	good := r.Run("backup", "succeeded")
-	equal(t, "parent", r.Await("verify", "succeeded").Parent, good.ID)
+	rig.Equal(t, "parent", r.Await("verify", "succeeded").Parent, good.ID)
 
 	r.Config("[jobs.a]\ncommand = \"x\"\nfollows = \"b\"\n[jobs.b]\ncommand = \"x\"\nfollows = \"a\"\n")
-	equal(t, "check of a cycle", r.Do("check").Code, 2)
+	rig.Equal(t, "check of a cycle", r.Do("check").Code, 2)
 }

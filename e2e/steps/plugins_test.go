@@ -3,6 +3,7 @@ package steps_test
 import (
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 
 	"example.com/orchestrator/core/runner"
@@ -33,7 +34,7 @@ before = [{ use = "probe.before", do = "attach", text = "hello" }]`, rig.Act("ca
 	daemon := r.Serve()
 	rig.Contains(t, r.Run("crash", "failed: step_failed").Message, "exited with code 7")
 	rig.Contains(t, r.Run("hang", "failed: step_failed").Message, "did not finish within 1s")
-	equal(t, "input", r.Run("fine", "succeeded").Result, "hello")
+	rig.Equal(t, "input", r.Run("fine", "succeeded").Result, "hello")
 	rig.Contains(t, r.OK("logs", "fine"), "doing attach")
 	daemon.AwaitOutput("doing attach")
 }
@@ -50,15 +51,15 @@ func TestPluginListAndTest(t *testing.T) {
 	if code != 0 || len(trial.Inputs) != 1 || trial.Inputs[0] != (runner.TrialInput{Label: "Text", Size: 13, Text: "***"}) {
 		t.Errorf("exit %d: %+v", code, trial)
 	}
-	equal(t, "options", trial.Message, `state= times=3 loud=true tags=["a" "b"]`)
-	equal(t, "log", trial.Log, "doing attach ***\n")
-	equal(t, "cleaned up", r.Read("undone") != "", true)
+	rig.Equal(t, "options", trial.Message, `state= times=3 loud=true tags=["a" "b"]`)
+	rig.Equal(t, "log", trial.Log, "doing attach ***\n")
+	rig.Equal(t, "cleaned up", r.Read("undone") != "", true)
 	if entries, _ := os.ReadDir(r.Path("state")); len(entries) != 1 {
 		t.Errorf("the state folder has more than the secrets: %v", entries)
 	}
 
 	r.OK("plugin", "test", "probe.post", "do=posted")
-	equal(t, "event", r.Read("posted"), "A test from orchestrator")
+	rig.Equal(t, "event", r.Read("posted"), "A test from orchestrator")
 	for _, c := range []struct {
 		code int
 		says string
@@ -72,7 +73,7 @@ func TestPluginListAndTest(t *testing.T) {
 		{2, "cannot be tried alone", []string{"git.publish", "branch=x"}},
 	} {
 		res := r.Do(append([]string{"plugin", "test"}, c.args...)...)
-		equal(t, c.says, res.Code, c.code)
+		rig.Equal(t, c.says, res.Code, c.code)
 		rig.Contains(t, res.Stdout+res.Stderr, c.says)
 	}
 }
@@ -83,7 +84,7 @@ func TestPluginNewOverwritesNothing(t *testing.T) {
 	r.OK("plugin", "new", "notes")
 	rig.Contains(t, r.Read("notes/main.go"), "sdk.Serve(plugin)")
 	for _, name := range []string{"notes", "git", "../up"} {
-		equal(t, name, r.Do("plugin", "new", name).Code, 2)
+		rig.Equal(t, name, r.Do("plugin", "new", name).Code, 2)
 	}
 }
 
@@ -102,13 +103,14 @@ plugin = "probe.post"
 do = "posted"`, rig.Act("need ok"), ping.URL, hook.URL))
 	r.Serve()
 	r.Run("j", "failed: exit_code")
-	equal(t, "the other notifier", r.AwaitFile("posted"), "j failed: exit_code")
+	rig.Equal(t, "the other notifier", r.AwaitFile("posted"), "j failed: exit_code")
 	r.Until("the failure is offered", func() bool { return hook.Kinds() != "" })
-	equal(t, "pings after a failure", len(ping.Events()), 0)
+	rig.Equal(t, "pings after a failure", len(ping.Events()), 0)
 	r.Write("ok", "")
 	r.Run("j", "succeeded")
 	r.Until("the ping comes", func() bool { return len(ping.Events()) == 1 })
+	r.Until("the refusal is recorded", func() bool { return strings.Contains(r.Do("status").Stdout, "503 Service Unavailable") })
 	rig.Contains(t, r.Do("status").Stdout, "2 notifications not delivered to hook", "503")
-	equal(t, "notify test", r.Do("notify", "test", "hook").Code, 1)
-	equal(t, "runs", len(r.History("j")), 2)
+	rig.Equal(t, "notify test", r.Do("notify", "test", "hook").Code, 1)
+	rig.Equal(t, "runs", len(r.History("j")), 2)
 }

@@ -22,14 +22,14 @@ after = [{ command = %s, on = "failure" }]
 url = { secret = "hook" }`, rig.Act("env NAMED", "write seen $NAMED", "show found.txt", "need $NAMED"),
 		rig.Act(gives(`{"message": "$NAMED", "files": ["found.txt"], "links": [{"url": "https://example.com/$NAMED"}]}`))))
 	for name, value := range map[string]string{"named": "\ufeffnamed-value-1\r\n", "other": "other-value-2", "hook": hook.URL} {
-		equal(t, "exit code", r.Feed(value, "secret", "set", name).Code, 0)
+		rig.Equal(t, "exit code", r.Feed(value, "secret", "set", name).Code, 0)
 	}
 	r.Write("found.txt", "password=other-value-2\n")
 
 	run := r.Run("j", "failed: exit_code")
-	equal(t, "what the command got", r.Read("seen"), "named-value-1")
-	equal(t, "result", run.Result, "***\npassword=***\n")
-	equal(t, "events", hook.Kinds(), "failure ")
+	rig.Equal(t, "what the command got", r.Read("seen"), "named-value-1")
+	rig.Equal(t, "result", run.Result, "***\npassword=***\n")
+	rig.Equal(t, "events", hook.Kinds(), "failure ")
 	everything := fmt.Sprint(*hook.Events()[0].Run, hook.Events(), r.OK("show", "j", "--json"), r.OK("logs", "j"), r.OK("secret", "list"))
 	_ = filepath.WalkDir(r.Path("state"), func(path string, entry fs.DirEntry, _ error) error {
 		if entry.Name() == "secrets" {
@@ -39,7 +39,7 @@ url = { secret = "hook" }`, rig.Act("env NAMED", "write seen $NAMED", "show foun
 		everything += string(content)
 		return nil
 	})
-	lacks(t, everything, "named-value-1", "other-value-2")
+	rig.Lacks(t, everything, "named-value-1", "other-value-2")
 }
 
 func TestASecretIsNeverAnArgument(t *testing.T) {
@@ -47,8 +47,8 @@ func TestASecretIsNeverAnArgument(t *testing.T) {
 	r := rig.New(t, file("[jobs.j]\ncommand = %s\nenv = { A = { secret = \"token\" } }", rig.Act()))
 	for _, args := range [][]string{{"token", "value-3"}, {"token=value-3"}} {
 		res := r.Do(append([]string{"secret", "set"}, args...)...)
-		equal(t, "exit code", res.Code, 2)
-		lacks(t, res.String(), "value-3")
+		rig.Equal(t, "exit code", res.Code, 2)
+		rig.Lacks(t, res.String(), "value-3")
 	}
 	rig.Contains(t, r.Run("j", "failed: start_failed").Remedy, "orchestrator secret set token")
 }
@@ -58,9 +58,9 @@ func TestADaemonMasksASecretThatIsSetLater(t *testing.T) {
 	r := rig.New(t, file("[jobs.j]\ncommand = %s", rig.Act("show found.txt")))
 	r.Write("found.txt", "later-value-4")
 	r.Serve()
-	equal(t, "before", r.Run("j", "succeeded").Result, "later-value-4")
+	rig.Equal(t, "before", r.Run("j", "succeeded").Result, "later-value-4")
 	r.Feed("later-value-4", "secret", "set", "later")
-	equal(t, "after", r.Run("j", "succeeded").Result, "***")
+	rig.Equal(t, "after", r.Run("j", "succeeded").Result, "***")
 }
 
 func TestALookUpThatFloodsIsStopped(t *testing.T) {
