@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"example.com/orchestrator/cmd/orchestrator/screen"
 	"example.com/orchestrator/core"
@@ -88,6 +90,10 @@ func (a *app) showAnswer(r *job.Run) error {
 }
 
 func sameStream(a, b *os.File) bool {
+	if runtime.GOOS == "windows" {
+		// There, any two pipes compare as the same file.
+		return term.IsTerminal(int(a.Fd())) && term.IsTerminal(int(b.Fd()))
+	}
 	first, err := a.Stat()
 	if err != nil {
 		return false

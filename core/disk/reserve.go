@@ -24,7 +24,7 @@ func (r Reserve) Fill() error {
 	}
 	var noise []byte
 	for n := range spares {
-		if info, err := os.Stat(r.spare(n)); err == nil && info.Size() == spareSize {
+		if r.has(n) {
 			continue
 		}
 		if noise == nil {
@@ -34,10 +34,18 @@ func (r Reserve) Fill() error {
 		// By way of a draft, so that no spare is written to after someone has taken it.
 		draft := r.draft()
 		if err := errors.Join(os.WriteFile(draft, noise, 0o600), os.Rename(draft, r.spare(n))); err != nil {
-			return errors.Join(err, os.RemoveAll(draft))
+			// Windows refuses the rename while another who is filling makes the same spare.
+			if removal := os.RemoveAll(draft); !r.has(n) {
+				return errors.Join(err, removal)
+			}
 		}
 	}
 	return nil
+}
+
+func (r Reserve) has(n int) bool {
+	info, err := os.Stat(r.spare(n))
+	return err == nil && info.Size() == spareSize
 }
 
 func (r Reserve) draft() string { return filepath.Join(string(r), ".draft"+rand.Text()) }

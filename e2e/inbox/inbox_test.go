@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -147,8 +148,11 @@ func TestAJobThatCannotStartKeepsItsTasks(t *testing.T) {
 			r.Await("work", "failed: start_failed")
 			r.Until("the task is back", func() bool { return exists(r, "in/a.md") })
 			r.Config(command("append order -"))
+			filed(r, "done/a.md")
 			filed(r, "done/b.md")
-			if failed, _ := os.ReadDir(r.Path("in/failed")); r.Read("order") != "a\nb\n" || len(failed) > 0 {
+			// On Windows a file that has just been moved must settle, and holds up no other meanwhile.
+			inOrder := r.Read("order") == "a\nb\n" || runtime.GOOS == "windows" && r.Read("order") == "b\na\n"
+			if failed, _ := os.ReadDir(r.Path("in/failed")); !inOrder || len(failed) > 0 {
 				t.Errorf("the order was %q, and %d tasks are in failed", r.Read("order"), len(failed))
 			}
 		})
