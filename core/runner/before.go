@@ -32,7 +32,6 @@ func (r *run) before(ctx context.Context) job.Verdict {
 			return stepFailed(step, "gave a result that could not be used: %s", text.Sentence(err))
 		}
 	}
-	r.mentionMove()
 	return job.Success()
 }
 

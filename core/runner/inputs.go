@@ -40,16 +40,6 @@ func (r *run) attach(inputs []job.Input) error {
 	return nil
 }
 
-// mentionMove tells a resumed agent if its files are not where it left them.
-func (r *run) mentionMove() {
-	if r.Midway && r.Resumes != nil && r.Resumes.Dir != "" && r.Resumes.Dir != r.Dir {
-		r.inputs = append(slices.Clip(r.inputs), job.Input{
-			Label: "The working folder has moved",
-			Text:  fmt.Sprintf("What was in %s is now in %s. Paths in the old folder no longer work.", r.Resumes.Dir, r.Dir),
-		})
-	}
-}
-
 // withLogTail adds the end of a followed run's log to its JSON, since what
 // explains a failure is mostly on stderr and so not in the record.
 func (r *run) withLogTail(input job.Input) job.Input {
