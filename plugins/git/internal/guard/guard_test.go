@@ -27,9 +27,9 @@ func TestProtected(t *testing.T) {
 }
 
 func TestAllowed(t *testing.T) {
-	g := must(t, "app/", []string{"./package.json", "src/", "!src/gen", "docs/**/*.md", "/go.work", "../shared"}, nil)
+	g := must(t, "app/", []string{"./package.json", "src/", "!src/gen", "docs/**/*.md", "/go.work", "../common"}, nil)
 	for name, want := range map[string]bool{
-		"app/package.json": true, "app/src/a/b.ts": true, "app/docs/a.md": true, "go.work": true, "shared/x": true,
+		"app/package.json": true, "app/src/a/b.ts": true, "app/docs/a.md": true, "go.work": true, "common/x": true,
 		"package.json": false, "app/x/package.json": false, "app/src/gen/a": false, "app/srcs": false, "app/Package.json": false,
 	} {
 		if g.Allowed(name) != want {
