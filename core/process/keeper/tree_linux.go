@@ -54,8 +54,8 @@ func (t *tree) kill() bool {
 }
 
 func (t *tree) prune() {
-	Persist(func() bool {
-		clean := true
+	pass := func() (clean bool) {
+		clean = true
 		walk(syscall.Getpid(), func(pid int) {
 			if pid == t.leader {
 				return
@@ -65,6 +65,11 @@ func (t *tree) prune() {
 			}
 		})
 		return clean
+	}
+	// A pass misses a process whose parent dies during it. By the next, that process is our child.
+	Persist(func() bool {
+		first := pass()
+		return first && pass()
 	})
 }
 
