@@ -130,13 +130,13 @@ func TestKillingAtEachStep(t *testing.T) {
 				w := newWorld(t, pipeline)
 				clone := w.clone()
 				w.stallGit(at.after, at.word)
-				w.forge.Intercept = func(out http.ResponseWriter, r *http.Request, next http.Handler) {
+				w.forge.Intercept(func(out http.ResponseWriter, r *http.Request, next http.Handler) {
 					if at.name == "pull request" && w.Read("stalled") == "" {
 						w.stall(out, r)
 					} else {
 						next.ServeHTTP(out, r)
 					}
-				}
+				})
 				daemon := w.Serve()
 				w.OK("submit", "bump")
 				w.AwaitFile("stalled")

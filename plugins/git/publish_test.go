@@ -241,13 +241,13 @@ func TestPullRequest(t *testing.T) {
 			server := forgetest.New(t, kind, "acme/app")
 			server.HasBranch = func(name string) bool { return w.read(w.remote, "refs/heads", name) != "(missing)" }
 			var down atomic.Bool
-			server.Intercept = func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+			server.Intercept(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
 				if down.Load() {
 					rw.WriteHeader(http.StatusServiceUnavailable)
 					return
 				}
 				next.ServeHTTP(rw, r)
-			}
+			})
 			o := options{"branch": "{job}/bump", "pull_request": true, "api_url": server.API}
 			w.edit("a.txt", "two\n")
 			w.fails("publish", o, "no token", "orchestrator secret set")

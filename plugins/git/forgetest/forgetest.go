@@ -38,13 +38,12 @@ type Server struct {
 	NoDrafts bool
 	// HasBranch, if set, says which branches exist.
 	HasBranch func(name string) bool
-	// Intercept, if set, gets each request, with the handler that would have.
-	Intercept func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
-	gitlab  bool
-	project string
-	mu      sync.Mutex
-	pulls   []Pull
+	gitlab    bool
+	project   string
+	mu        sync.Mutex
+	pulls     []Pull
+	intercept Interceptor
 }
 
 // New starts a server of the kind "github" or "gitlab" for a project such as "acme/app".
@@ -59,8 +58,11 @@ func New(t testing.TB, kind, project string) *Server {
 	mux.Handle("POST "+root+collection, s.handler(s.create))
 	mux.Handle(edit+root+collection+"/{number}", s.handler(s.update))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.Intercept != nil {
-			s.Intercept(w, r, mux)
+		s.mu.Lock()
+		intercept := s.intercept
+		s.mu.Unlock()
+		if intercept != nil {
+			intercept(w, r, mux)
 		} else {
 			mux.ServeHTTP(w, r)
 		}
@@ -68,6 +70,16 @@ func New(t testing.TB, kind, project string) *Server {
 	t.Cleanup(server.Close)
 	s.API = server.URL + root
 	return s
+}
+
+// Interceptor gets a request, with the handler that would have.
+type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
+
+// Intercept gives each later request to intercept.
+func (s *Server) Intercept(intercept Interceptor) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.intercept = intercept
 }
 
 // Pulls returns the pull requests, oldest first.

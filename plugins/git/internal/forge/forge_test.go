@@ -112,7 +112,7 @@ func TestOpensOneAndThenUpdatesIt(t *testing.T) {
 func TestALostAnswerOrARaceOpensNoSecond(t *testing.T) {
 	for _, race := range []bool{false, true} {
 		eachForge(t, func(t *testing.T, s *forgetest.Server, p *forge.Project) {
-			s.Intercept = func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			s.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 				if r.Method == http.MethodPost {
 					s.Add(forgetest.Pull{Branch: request.Branch, Base: "main"})
 					if !race {
@@ -121,7 +121,7 @@ func TestALostAnswerOrARaceOpensNoSecond(t *testing.T) {
 					}
 				}
 				next.ServeHTTP(w, r)
-			}
+			})
 			if _, err := p.Ensure(t.Context(), request); err != nil || len(s.Pulls()) != 1 || s.Pulls()[0].Body != "first" {
 				t.Errorf("got %+v, %v", s.Pulls(), err)
 			}
@@ -158,10 +158,10 @@ func TestGitHubsRefusalsGetTheirOwnRemedies(t *testing.T) {
 	for remedy, prepare := range map[string]func(*forgetest.Server){
 		"Remove draft": func(s *forgetest.Server) { s.NoDrafts = true },
 		"rate limit": func(s *forgetest.Server) {
-			s.Intercept = func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			s.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 				w.Header().Set("X-RateLimit-Remaining", "4000")
 				http.Error(w, `{"message":"You have exceeded a secondary rate limit."}`, http.StatusForbidden)
-			}
+			})
 		},
 	} {
 		s := forgetest.New(t, forge.GitHub, "acme/app")
@@ -183,9 +183,9 @@ func TestTheTokenFollowsNoRedirectElsewhere(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) }))
 	defer elsewhere.Close()
 	eachForge(t, func(t *testing.T, s *forgetest.Server, p *forge.Project) {
-		s.Intercept = func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		s.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 			http.Redirect(w, r, elsewhere.URL, http.StatusTemporaryRedirect)
-		}
+		})
 		if _, err := p.Ensure(t.Context(), request); err == nil || reached.Load() {
 			t.Errorf("reached %v, error %v", reached.Load(), err)
 		}
