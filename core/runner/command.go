@@ -2,10 +2,10 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"example.com/orchestrator/core/job"
 	"example.com/orchestrator/core/process"
@@ -31,10 +31,12 @@ func (r *run) command(ctx context.Context, cause job.AttemptCause) job.Verdict {
 
 func (r *run) runCommand(ctx context.Context) job.Verdict {
 	r.ExitCode, r.Result = nil, ""
-	stdin, closeInputs, err := r.stdin()
-	defer closeInputs()
-	if err != nil {
-		return job.Fail(job.ReasonStartFailed, "%s", text.Sentence(err))
+	var stdin io.Reader
+	if input, err := r.stdin(); err != nil {
+		return job.Fail(job.ReasonStartFailed, "Its input could not be prepared: %v.", err)
+	} else if input != nil {
+		defer input.Close()
+		stdin = input
 	}
 	tail, complaint := text.NewTail(resultSize), text.NewTail(1024)
 	if r.Task != "" {
@@ -78,30 +80,42 @@ func ended(exit process.Exit, complaint *text.Tail) string {
 }
 
 // stdin is the task and then every input, byte for byte; nil if there are none.
-func (r *run) stdin() (stdin io.Reader, closeAll func(), err error) {
-	var parts []io.Reader
-	var files []*os.File
-	closeAll = func() {
-		for _, f := range files {
-			f.Close()
-		}
+// It is a file, because a pipe would end early if orchestrator died, and the
+// command could act on half its input before it was killed.
+func (r *run) stdin() (*os.File, error) {
+	if r.Prompt == "" && len(r.inputs) == 0 {
+		return nil, nil
 	}
-	if r.Prompt != "" {
-		parts = append(parts, strings.NewReader(r.Prompt))
+	if r.Prompt == "" && len(r.inputs) == 1 && r.inputs[0].Path != "" {
+		return os.Open(r.inputs[0].Path)
 	}
-	for _, input := range r.inputs {
-		if input.Path == "" {
-			parts = append(parts, strings.NewReader(input.Text))
-			continue
-		}
-		f, err := os.Open(input.Path)
-		if err != nil {
-			return nil, closeAll, fmt.Errorf("reading the input %q: %w", input.Label, err)
-		}
-		parts, files = append(parts, f), append(files, f)
+	scratch, err := r.scratch()
+	if err != nil {
+		return nil, err
 	}
-	if len(parts) == 0 {
-		return nil, closeAll, nil
+	whole, err := os.CreateTemp(scratch, "stdin")
+	if err != nil {
+		return nil, err
 	}
-	return io.MultiReader(parts...), closeAll, nil
+	for _, input := range append([]job.Input{{Text: r.Prompt}}, r.inputs...) {
+		err = errors.Join(err, copyInput(whole, input))
+	}
+	if err := errors.Join(err, whole.Close()); err != nil {
+		return nil, err
+	}
+	return os.Open(whole.Name())
+}
+
+func copyInput(w io.Writer, input job.Input) error {
+	if input.Path == "" {
+		_, err := io.WriteString(w, input.Text)
+		return err
+	}
+	f, err := os.Open(input.Path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.Copy(w, f)
+	return err
 }

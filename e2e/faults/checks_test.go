@@ -119,6 +119,10 @@ func (l *load) checkSlots(history []*job.Run, from, until time.Time) {
 func (l *load) checkTasks(runs map[string]*job.Run, starts [][]string) {
 	startedBy := map[string][]string{}
 	for _, words := range starts {
+		if len(words) < 4 {
+			l.broken(accounted, "run %s of %s started without its task, and is %s", words[0], words[1], runs[words[0]].Label())
+			continue
+		}
 		startedBy[words[3]] = append(startedBy[words[3]], words[0])
 	}
 	outcomes := map[string][]*job.Run{}
