@@ -93,7 +93,7 @@ func TestABurstLargerThanTheLimitsRunsEveryJobOnce(t *testing.T) {
 	for range jobs {
 		run := <-ended
 		if runs = append(runs, run); !run.OK() || seen[run.Job] {
-			t.Fatalf("%s: %s, seen before: %v", run.Job, run.Label(), seen[run.Job])
+			t.Fatalf("%s: %s (%s), seen before: %v", run.Job, run.Label(), run.Message, seen[run.Job])
 		}
 		seen[run.Job] = true
 	}
