@@ -50,7 +50,11 @@ func Remove(ctx context.Context, s *sdk.Step, kind Kind) (sdk.Result, error) {
 	var result sdk.Result
 	var problem error
 	// With no record, Scratch itself may have been lost in a reboot.
-	c.Repo, problem = repo.Open(ctx, s, cmp.Or(c.Source, s.JobDir))
+	source := cmp.Or(c.Source, s.JobDir)
+	if c.Repo, problem = repo.Open(ctx, s, source); problem != nil {
+		// A git that was killed must not pass for a repository that is gone, or its refs would stay.
+		c.Repo, problem = repo.Open(ctx, s, source)
+	}
 	if c.Base.Commit != "" && c.present() {
 		if problem == nil {
 			problem = c.keep(ctx)
