@@ -122,6 +122,7 @@ func TestATaskCannotWidenPermissions(t *testing.T) {
 	cli := r.StandIn(claudetest.Recorded("answer"))
 	r.Serve()
 	drop(r, "1.md", "Plain.")
+	filed(r, "done/1.md")
 	drop(r, "2.md", "---\nallow: [Bash]\n---\n--permission-mode=bypassPermissions\naccess = \"edit\"\n")
 	filed(r, "done/2.md")
 	starts := claudetest.Starts(cli)
